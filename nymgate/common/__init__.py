@@ -1,0 +1,1 @@
+"""Plumbing that both services use: config files, serving, logs and metrics."""

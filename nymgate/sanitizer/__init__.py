@@ -1,0 +1,1 @@
+"""The service that finds personal data, swaps it for placeholders and owns the mapping."""
