@@ -1,0 +1,3 @@
+from nymgate.cli.main import main
+
+main()

@@ -1,0 +1,23 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+config_option = click.option(
+    "--config",
+    "config_path",
+    type=click.Path(path_type=Path),
+    envvar="NYMGATE_CONFIG",
+    show_envvar=True,
+    help="The TOML file. Without one, the defaults apply.",
+)
+
+log_level_option = click.option(
+    "--log-level",
+    type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False),
+    default="info",
+    envvar="NYMGATE_LOG_LEVEL",
+    show_default=True,
+    show_envvar=True,
+)

@@ -1,0 +1,19 @@
+from pathlib import Path
+
+import click
+
+from nymgate.common.config import ConfigFile
+from nymgate.common.logs import configure_logging
+
+from .options import config_option, log_level_option
+
+
+@click.command("sanitizer")
+@config_option
+@log_level_option
+def command(config_path: Path | None, log_level: str) -> None:
+    """Run the sanitizer, which hides values and restores them."""
+    from nymgate.sanitizer.service import run
+
+    configure_logging("sanitizer", log_level)
+    run(ConfigFile.read(config_path))

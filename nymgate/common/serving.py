@@ -1,0 +1,129 @@
+"""Listening, and stopping without cutting open streams."""
+
+import asyncio
+import logging
+import os
+import resource
+import signal
+import socket
+import ssl
+import sys
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from typing import Any, Protocol
+
+import uvloop
+from aiohttp import web
+
+from .logs import log
+
+DRAIN_SECONDS = 30.0
+# Longer than common clients and balancers keep a connection, so that they close it first.
+KEEPALIVE_SECONDS = 620.0
+# `nymgate up` sets this and holds our standard input open for as long as it lives.
+SUPERVISED_ENV = "NYMGATE_SUPERVISED"
+
+Http1Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
+
+
+class StartupError(Exception):
+    """A service cannot start. The message is one line for the operator."""
+
+
+class HttpServer(Protocol):
+    def __call__(self) -> asyncio.Protocol:
+        """Make the protocol for one connection."""
+
+    @property
+    def open_requests(self) -> int: ...
+
+    def begin_drain(self) -> None:
+        """Ask clients to go elsewhere with their next request."""
+
+    async def close(self) -> None: ...
+
+
+class Http1Server:
+    """aiohttp's server. A handler is cancelled when its caller leaves, and bodies arrive as they were sent."""
+
+    def __init__(self, handler: Http1Handler) -> None:
+        self.open_requests = 0
+        self._draining = False
+        self._handler = handler
+        self._server = web.Server(
+            self._handle,
+            handler_cancellation=True,
+            access_log=None,
+            auto_decompress=False,
+            keepalive_timeout=KEEPALIVE_SECONDS,
+        )
+
+    def __call__(self) -> asyncio.Protocol:
+        return self._server()
+
+    def begin_drain(self) -> None:
+        self._draining = True
+
+    async def close(self) -> None:
+        # Only after the drain: this stops reading request bodies, which stalls a duplex stream.
+        self._server.pre_shutdown()
+        await self._server.shutdown(0.5)
+
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        self.open_requests += 1
+        try:
+            # The low-level server leaves this to us, and curl waits a second for it.
+            if request.headers.get("expect", "").lower() == "100-continue" and request.transport:
+                request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+            response = await self._handler(request)
+        finally:
+            self.open_requests -= 1
+        if self._draining:
+            response.force_close()
+        return response
+
+
+def bind(host: str, port: int) -> socket.socket:
+    """Take the port before anything slow, so that a clash is reported at once."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=4096)
+    except OSError as error:
+        reason = os.strerror(error.errno).lower() if (error.errno or 0) > 0 else "unknown host"
+        raise StartupError(f"cannot listen on {host}:{port}: {reason}") from None
+
+
+async def serve(server: HttpServer, listener: socket.socket, tls: ssl.SSLContext | None = None) -> None:
+    """Serve until SIGTERM or SIGINT, then let open requests finish. A second signal does not wait."""
+    loop = asyncio.get_running_loop()
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, stop.set)
+    if SUPERVISED_ENV in os.environ:
+
+        def orphaned() -> None:
+            loop.remove_reader(sys.stdin.fileno())
+            stop.set()
+
+        loop.add_reader(sys.stdin.fileno(), orphaned)
+    host, port = listener.getsockname()[:2]
+    acceptor = await loop.create_server(server, sock=listener, ssl=tls, backlog=4096)
+    log(logging.INFO, "listening", host=host, port=port)
+    await stop.wait()
+    stop.clear()
+    acceptor.close()
+    server.begin_drain()
+    deadline = loop.time() + DRAIN_SECONDS
+    while server.open_requests and not stop.is_set() and loop.time() < deadline:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(stop.wait(), 0.05)
+    log(logging.INFO, "stopped", cut_requests=server.open_requests)
+    await server.close()
+
+
+def run_service(main: Coroutine[Any, Any, None]) -> None:
+    # A stream holds up to three sockets, and the usual soft limit is 1,024 files.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65536)), hard))
+    uvloop.run(main)

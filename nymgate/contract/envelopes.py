@@ -1,0 +1,111 @@
+"""The messages of the contract. Unknown fields are ignored, and unset optional ones are not sent.
+
+`content` stays raw JSON, so that a party that only passes it on never parses it.
+"""
+
+from typing import Literal
+
+from msgspec import Raw, Struct, field
+
+TRACE_HEADER = "x-rolter-trace-id"
+SECRET_HEADER = "x-rolter-guardrail-secret"
+NDJSON = "application/x-ndjson"
+
+MAX_HELD = 1024
+WINDOW_LINES = 256
+WINDOW_BYTES = 256 * 1024
+MAX_LINE_BYTES = 4 * 1024 * 1024
+
+# The `blocked.code` of a policy decision. Every other code is about the form of the request.
+BLOCKED_BY_RULE = "pii_blocked"
+
+Direction = Literal["request", "response"]
+
+
+class Tenant(Struct, frozen=True, omit_defaults=True):
+    org: str | None = None
+    team: str | None = None
+    project: str | None = None
+    key: str | None = None
+
+
+class SanitizeRequest(Struct, kw_only=True, omit_defaults=True):
+    direction: Direction
+    model: str
+    route: str
+    trace_id: str
+    tenant: Tenant
+    reversible: bool
+    entities: tuple[str, ...] = ()
+    truncated: bool = False
+    # Extensions: the provider that gets the content, and the token of the previous turn.
+    provider: str | None = None
+    parent_token: str | None = None
+    content: Raw
+
+
+class Finding(Struct, omit_defaults=True):
+    entity_type: str
+    count: int = 0
+    placeholders: tuple[str, ...] = ()
+    # Extensions: what was done, and the rule that decided it.
+    mode: str | None = None
+    rule: str | None = None
+
+
+class Blocked(Struct, omit_defaults=True):
+    code: str
+    message: str
+    entity_type: str | None = None
+    rule: str | None = None
+
+
+class SanitizeReply(Struct, omit_defaults=True):
+    content: Raw
+    findings: list[Finding] = field(default_factory=list)
+    restoration_token: str | None = None
+    # Extensions: a refusal, text for the system prompt, and whether `parent_token` was honoured.
+    blocked: Blocked | None = None
+    note: str | None = None
+    inherited: bool = False
+
+
+class RestoreRequest(Struct, kw_only=True):
+    trace_id: str = ""
+    tenant: Tenant = Tenant()
+    restoration_token: str
+    content: Raw
+
+
+class RestoreReply(Struct):
+    content: Raw
+    restored: int = 0
+    # Extension: text that looks like a placeholder and was left as it is.
+    unresolved: int = 0
+
+
+class StreamOpen(Struct, kw_only=True):
+    """The first line of a restore stream. It gets no answer."""
+
+    trace_id: str = ""
+    tenant: Tenant = Tenant()
+    restoration_token: str
+
+
+class StreamLine(Struct, omit_defaults=True):
+    """Every later line: a delta (`channel` and `text`), a `close` or the `end`."""
+
+    seq: int
+    channel: str | None = None
+    text: str | None = None
+    format: str | None = None
+    close: str | None = None
+    end: bool = False
+    # Extension: the tool whose input the channel carries, for policies that go by tool name.
+    tool: str | None = None
+
+
+class StreamReply(Struct):
+    seq: int
+    text: str = ""
+    held: int = 0

@@ -1,0 +1,21 @@
+"""Failures of the other party. No message holds content or a token."""
+
+
+class ContractError(Exception):
+    """An exchange failed."""
+
+
+class TransportError(ContractError):
+    """The connection could not be made, or broke."""
+
+
+class StatusError(ContractError):
+    """The other party answered outside 2xx."""
+
+    def __init__(self, status: int) -> None:
+        super().__init__(f"the sanitizer answered HTTP {status}")
+        self.status = status
+
+
+class ViolationError(ContractError):
+    """The other party sent something that the contract forbids."""
