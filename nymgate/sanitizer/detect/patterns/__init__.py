@@ -1,0 +1,1 @@
+"""Values that a shape, a checksum or a label gives away."""

@@ -1,0 +1,210 @@
+"""Email addresses, URLs, and the user names in home directories."""
+
+import re
+from collections.abc import Iterator
+
+from nymgate.sanitizer.detect.patterns import scores
+from nymgate.sanitizer.detect.patterns.rule import Rule, Text
+from nymgate.sanitizer.detect.span import Span
+
+# Scripts without spaces are left out: their sentences would become part of the address.
+_ALNUM = r"A-Za-z0-9\u00c0-\u024f\u0370-\u052f\u1e00-\u1eff"
+_DOMAIN = (
+    rf"(?:[{_ALNUM}][{_ALNUM}_-]{{0,62}}+\.){{1,8}}(?:xn--[a-z0-9-]{{2,59}}|(?:(?![0-9])[{_ALNUM}]){{2,24}}+)"
+)
+_AT_DOMAIN = re.compile(rf"@({_DOMAIN}|[A-Za-z][A-Za-z0-9-]{{1,62}}|\[[0-9.]{{7,15}}\])")
+# Matched against the reversed text, so that the search starts from each "@".
+_LOCAL_REVERSED = re.compile(
+    rf"(?:[{_ALNUM}_+%-]|\.(?!\.)|(?<=[A-Za-z])'(?=[A-Za-z](?![A-Za-z0-9=(])(?<![bfru])|[oOdD]\b))+"
+)
+_LONGEST_LOCAL = 128
+_NOT_A_DOMAIN = re.compile(
+    r".*\.(?:png|jpe?g|gif|svg|webp|js|ts|css|json|ya?ml|txt|html|service|socket|timer|target|t|x|patch|transpose)"
+    r"|(?:openssh\.com|libssh\.org)|v?[0-9]+\..*\.(?:beta|alpha|rc|dev)",
+    re.IGNORECASE,
+)
+_URL_PASSWORD = re.compile(r"://[^\s/:@]*:[^\s/@]*\Z")
+_EMAIL_BEFORE = re.compile(r"mail\W{0,4}(?:address\W{0,4})?(?:is )?\Z")
+_AT, _DOT = r" ?[\[({]at[\])}] ?", r" ?[\[({]dot[\])}] ?"
+_SPELLED_OUT = re.compile(
+    rf"(?<![\w.+-])[\w+-]{{1,64}}+(?:(?:\.|{_DOT}| dot )[\w+-]{{1,64}}+){{0,4}}"
+    rf"(?:{_AT}(?:[\w-]{{1,63}}+(?:\.|{_DOT}| dot )){{1,4}}[a-z]{{2,24}}"
+    rf"|(?: at |@)(?:[\w-]{{1,63}}+(?:{_DOT}| dot )){{1,4}}(?:com|org|net|edu|gov|io|uk|de|fr|nl|es|pl)"
+    r"| @ (?:[\w-]{1,63}+\.){1,4}(?:com|org|net|edu|gov))\b"
+)
+
+_HOME = re.compile(
+    r"(?:/home/|/Users/|[\\/][Uu]sers\\|:/[Uu]sers/|\\Documents and Settings\\)"
+    r"(\w[\w.'-]{0,31}+(?: [A-Z][\w.'-]{0,31}+(?=[\\/]))?)"
+)
+_WEB_PATH = re.compile(r"(?:https?://\S*|[\w}@.~])\Z")
+_MOUNT = re.compile(r"(?:/(?:mnt/)?[a-z]|/var|/usr|/export|/data|/host|[ '\"]-[a-z])\Z")
+_SHARED_ACCOUNTS = frozenset(
+    [
+        "admin",
+        "administrator",
+        "all",
+        "alice",
+        "api",
+        "app",
+        "appuser",
+        "azureuser",
+        "bin",
+        "bob",
+        "build",
+        "builder",
+        "centos",
+        "ci",
+        "circleci",
+        "code",
+        "coder",
+        "codespace",
+        "daemon",
+        "data",
+        "debian",
+        "default",
+        "demo",
+        "deploy",
+        "dev",
+        "developer",
+        "docker",
+        "ec2-user",
+        "example",
+        "foo",
+        "git",
+        "gitlab-runner",
+        "gitpod",
+        "gradle",
+        "guest",
+        "home",
+        "hadoop",
+        "index",
+        "jenkins",
+        "jovyan",
+        "kali",
+        "linuxbrew",
+        "me",
+        "my",
+        "myname",
+        "myuser",
+        "myusername",
+        "name",
+        "node",
+        "nobody",
+        "nonroot",
+        "opc",
+        "oracle",
+        "owner",
+        "pc",
+        "pi",
+        "postgres",
+        "project",
+        "projects",
+        "public",
+        "python",
+        "root",
+        "runner",
+        "runneradmin",
+        "sagemaker-user",
+        "sandbox",
+        "shared",
+        "site",
+        "someone",
+        "someuser",
+        "test",
+        "tester",
+        "tmp",
+        "travis",
+        "ubuntu",
+        "user",
+        "username",
+        "users",
+        "usr",
+        "vagrant",
+        "vscode",
+        "web",
+        "work",
+        "worker",
+        "workspace",
+        "www",
+        "www-data",
+        "xxx",
+        "you",
+        "your",
+        "your_name",
+        "your_user",
+        "your_username",
+        "your-username",
+        "yourname",
+        "youruser",
+        "yourusername",
+    ]
+)
+
+_COMMON_ENDINGS = (
+    "com|org|net|edu|gov|io|ai|co|dev|info|biz|eu|uk|de|fr|es|nl|ch|ca|au|br|ru|jp|cn|se|dk|fi|cz|pt"
+)
+_URL = re.compile(
+    r"(?<![a-z0-9@.+_-])(?:(?:[a-z][a-z0-9+]{1,15}://|www\.)[^\s<>\"'`|\\^]++"
+    rf"|(?:[a-z0-9][a-z0-9-]{{0,62}}+\.){{1,6}}(?:(?:{_COMMON_ENDINGS})(?![\w(@-]|\.\w| ?=)|[a-z]{{2}}(?=/\w))"
+    r"(?:(?::[0-9]{2,5})?[/?][^\s<>\"'`|\\^]*+)?)"
+)
+_CODE_OBJECT = re.compile(r"(?:self|this|cls|log|logger|logging|console|java|system|os|np|pd)\.")
+
+
+def find_emails(text: Text) -> Iterator[Span]:
+    string = text.string
+    for match in _AT_DOMAIN.finditer(string):
+        at, end = match.span()
+        local = _LOCAL_REVERSED.match(string[max(0, at - _LONGEST_LOCAL) : at][::-1])
+        if not local or not (name := local[0].rstrip(".-+%")):
+            continue
+        start = at - len(name)
+        if (
+            name == "git"
+            or _NOT_A_DOMAIN.fullmatch(match[1])
+            or (string.startswith("(", end) and "." not in name)
+        ):
+            continue
+        if "." not in match[1] and not _EMAIL_BEFORE.search(text.before(start, 24)):
+            continue
+        if string[start - 1 : start] != ":" or not _URL_PASSWORD.search(text.before(at, 160)):
+            yield Span(start, end, "EMAIL_ADDRESS", scores.CERTAIN)
+
+
+def find_spelled_out_emails(text: Text) -> Iterator[Span]:
+    for match in _SPELLED_OUT.finditer(text.lower):
+        yield Span(*match.span(), "EMAIL_ADDRESS", scores.DISTINCTIVE)
+
+
+def find_home_directories(text: Text) -> Iterator[Span]:
+    for match in _HOME.finditer(text.string):
+        name = match[1].rstrip(".'-")
+        before = text.before(match.start(), 80)
+        if match[0][0] == "/" and _WEB_PATH.search(before) and not _MOUNT.search(before):
+            continue
+        is_file = re.search(r"\.(?:html?|php|aspx?|[jt]sx?|py|vue|css|md|txt|json)$", name)
+        if len(name) > 2 and not is_file and name.lower().rstrip("0123456789") not in {"", *_SHARED_ACCOUNTS}:
+            yield Span(match.start(1), match.start(1) + len(name), "PERSON", scores.LIKELY)
+
+
+def find_urls(text: Text) -> Iterator[Span]:
+    for match in _URL.finditer(text.lower):
+        url = match[0].rstrip(".,;:!?*")
+        for opening, closing in ("()", "[]", "{}"):
+            if url.count(closing) > url.count(opening):
+                url = url[: url.rindex(closing)].rstrip(".,;:!?*")
+        if "://" in url or not _CODE_OBJECT.match(url):
+            yield Span(match.start(), match.start() + len(url), "URL", scores.DISTINCTIVE)
+
+
+RULES = [
+    Rule(("EMAIL_ADDRESS",), r"\S@\S", find_emails),
+    Rule(
+        ("EMAIL_ADDRESS",),
+        r"[\[({](?:at|dot)[\])}]|\w dot \w|\w @ [\w.-]+\.(?:com|org|net|edu|gov)",
+        find_spelled_out_emails,
+    ),
+    Rule(("PERSON",), r"/home/|[\\/]users[\\/]|and settings\\", find_home_directories),
+    Rule(("URL",), r"://|[a-z0-9]\.[a-z]{2}", find_urls),
+]

@@ -1,0 +1,67 @@
+"""Runs the built-in rules that a text can satisfy."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+from nymgate.sanitizer.detect.patterns import (
+    addresses,
+    dates,
+    labelled,
+    network,
+    payments,
+    phones,
+    secret_formats,
+    tables,
+)
+from nymgate.sanitizer.detect.patterns.national import NationalIds
+from nymgate.sanitizer.detect.patterns.prefilter import Prefilter
+from nymgate.sanitizer.detect.patterns.presidio_classes import presidio
+from nymgate.sanitizer.detect.patterns.rule import Rule, Text
+from nymgate.sanitizer.detect.span import Span
+
+# Presidio's recognizers that a rule of ours stands in for, and their types.
+REPLACED = {
+    "CreditCardRecognizer": "CREDIT_CARD",
+    "CryptoRecognizer": "CRYPTO",
+    "DateRecognizer": "DATE_TIME",
+    "EmailRecognizer": "EMAIL_ADDRESS",
+    "IbanRecognizer": "IBAN_CODE",
+    "IpRecognizer": "IP_ADDRESS",
+    "MacAddressRecognizer": "MAC_ADDRESS",
+    "PhoneRecognizer": "PHONE_NUMBER",
+    "UrlRecognizer": "URL",
+    "ZaMobileNumberRecognizer": "PHONE_NUMBER",
+    "ZaTelephoneNumberRecognizer": "PHONE_NUMBER",
+}
+
+
+class PatternScanner:
+    def __init__(self, more_recognizers: Iterable[Any] = ()) -> None:
+        recognizers = [build() for name, build in presidio().predefined.items() if name not in REPLACED]
+        self._rules = [
+            *addresses.RULES,
+            *dates.RULES,
+            *network.RULES,
+            *payments.RULES,
+            *phones.RULES,
+            *secret_formats.RULES,
+            *NationalIds([*recognizers, *more_recognizers]).rules(),
+            Rule(labelled.ENTITY_TYPES, "", labelled.find_labelled),
+            Rule(tables.ENTITY_TYPES, r"[,;|\t][^\n]*\n|values\s*\(", tables.find_in_tables),
+        ]
+        self._prefilter = Prefilter(rule.trigger for rule in self._rules)
+        self._needed = lru_cache(maxsize=64)(self._rules_for)
+        self.entity_types = frozenset(name for rule in self._rules for name in rule.entity_types)
+
+    def _rules_for(self, wanted: frozenset[str]) -> list[bool]:
+        return [not wanted.isdisjoint(rule.entity_types) for rule in self._rules]
+
+    def scan(self, string: str, wanted: frozenset[str]) -> list[Span]:
+        text = Text(string)
+        needed = self._needed(wanted)
+        spans: list[Span] = []
+        for index in self._prefilter.candidates(string):
+            if needed[index]:
+                spans += self._rules[index].find(text)
+        return [span for span in spans if span.entity_type in wanted] if spans else spans

@@ -1,0 +1,185 @@
+"""Text as a reader would see it, with the way back to the characters that were sent."""
+
+import html
+import re
+import unicodedata
+from bisect import bisect_left, bisect_right
+from functools import cached_property, lru_cache
+from itertools import accumulate
+
+_INVISIBLE = (
+    "\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufe00-\ufe0f\ufeff"
+    "\U000e0000-\U000e007f"
+)
+_SPACES = "\u00a0\u1680\u2000-\u200a\u202f\u205f\u3000"
+_OTHER_DIGITS = "\u0660-\u0669\u06f0-\u06f9\u0966-\u096f\u09e6-\u09ef\u0e50-\u0e59"
+_COMPATIBLE = "\u2024\ufb00-\ufb06\ufe50-\ufe6b\uff01-\uff5e\U0001d400-\U0001d7ff"
+_SURROGATES = "\ud800-\udfff"
+_PUNCTUATION = {
+    **dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-"),
+    **dict.fromkeys("\u2018\u2019\u02bc", "'"),
+    **dict.fromkeys("\u201c\u201d\u201e", '"'),
+    **dict.fromkeys("\u0085\u2028\u2029", "\n"),
+}
+_ODD = _INVISIBLE + _SPACES + _OTHER_DIGITS + _COMPATIBLE + _SURROGATES + "".join(_PUNCTUATION)
+_ACCENTS = "\u0300-\u034e"
+_CONTROL_ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "b": " ", "f": " "}
+
+_HEX = "[0-9A-Fa-f]"
+_COLOUR = r"\[[0-9;]{0,24}[mK]"
+
+
+def _utf8_character(mark: str) -> str:
+    """One character's bytes in hex, with `mark` before each but the first."""
+    tail = f"(?:{mark}[89ABab]{_HEX})"
+    return f"(?:[2-7]{_HEX}|0[9ADad]|[CDcd]{_HEX}{tail}|[Ee]{_HEX}{tail}{{2}}|[Ff][0-4]{tail}{{3}})"
+
+
+def _windows_path(depth: int) -> str:
+    """What follows a path's first backslash, where `depth` backslashes make a separator."""
+    rest, separator = rf"\\{{{depth - 1}}}(?!\\)", rf"\\{{{depth}}}(?![\\\"])"
+    # "A:\nYes" is a label and a line break, "C:\new" is a path.
+    drive = (
+        rf"(?:(?<=\b[A-Za-z]:\\)|(?<=\\[nrt][A-Z]:\\)){rest}"
+        rf"(?:(?![nrt\"]|u{_HEX}{{4}})|(?<=[C-Hc-h]:\\{{{depth}}})(?=[nrt][a-z]))"
+    )
+    return rf"(?:{drive}|{rest}[Uu]sers{separator})(?:[A-Za-z0-9_ .$~()-]{{1,64}}+{separator}){{0,24}}"
+
+
+_AFTER_BACKSLASH = "|".join(
+    [
+        *map(_windows_path, (1, 2, 4)),
+        rf"\\{{0,7}}+(?:[nrtbf/']|(?:u001[Bb]|x1[Bb]|033){_COLOUR}"
+        rf"|u[Dd][89ABab]{_HEX}{{2}}\\{{1,8}}u[Dd][C-Fc-f]{_HEX}{{2}}|u{_HEX}{{4}}"
+        + "|x" + _utf8_character(r"\\{1,8}x") + ")",
+        # An even run before a quote is escaped backslashes, and the quote ends the string.
+        r'(?:\\\\){0,3}"',
+        r"\\{1,7}",
+    ]
+)  # fmt: skip
+# Every alternative hangs on one leading character class, which `re` skips to quickly.
+_UNIT = (
+    rf"[\\%&\x1b\u2014{_ODD}](?:(?<=\\)(?:{_AFTER_BACKSLASH})"
+    rf"|(?<=%)(?:25)?{_utf8_character('%(?:25)?')}"
+    rf"|(?<=&)(?:amp;)?(?:#[0-9]{{1,7}}|#[Xx]{_HEX}{{1,6}}|[A-Za-z]{{2,8}});"
+    rf"|(?<=\x1b){_COLOUR}|(?<=[0-9]\u2014)(?=[0-9])|(?<![\\%&\x1b\u2014]))"
+)
+_UNITS = re.compile(f"({_UNIT})")
+_UNITS_AND_ACCENTS = re.compile(f"({_UNIT}|[^\\W\\d][{_ACCENTS}]{{1,3}})")
+_ACCENT = re.compile(f"[{_ACCENTS}]")
+_IS_ODD = re.compile(f"[{_ODD}]").match
+_IS_INVISIBLE = re.compile(f"[{_INVISIBLE}]").match
+_PATH_SEPARATOR = re.compile(r"(\\+)")
+_ESCAPE = re.compile(rf"\\+(?:[nrtbf/'\"]|u{_HEX}{{4}}.*|x{_HEX}{{2}}.*|033.*)(?<!\\)")
+
+
+class View:
+    """`text` has escapes decoded, invisible characters dropped and look-alikes made plain."""
+
+    def __init__(self, text: str, sent: list[str] | None = None, seen: list[str] | None = None) -> None:
+        # Both lists alternate between a stretch that is unchanged and one that was rewritten.
+        self.text = text
+        self._sent = sent
+        self._seen = seen
+
+    @cached_property
+    def _bounds(self) -> tuple[list[int], list[int]]:
+        return (
+            list(accumulate(map(len, self._sent or ()), initial=0)),
+            list(accumulate(map(len, self._seen or ()), initial=0)),
+        )
+
+    def original(self, start: int, end: int) -> tuple[int, int]:
+        """Where `text[start:end]` stands in the original. An escape is inside or outside as a whole."""
+        if self._sent is None:
+            return start, end
+        sent, seen = self._bounds
+        first = min(bisect_right(seen, start), len(seen) - 1) - 1
+        start_sent = self._inside(first, start - seen[first], False) if first % 2 else start - seen[first]
+        start_sent += sent[first]
+        if end <= start:
+            return start_sent, start_sent
+        last = bisect_left(seen, end) - 1
+        end_sent = self._inside(last, end - seen[last], True) if last % 2 else end - seen[last]
+        return start_sent, sent[last] + end_sent
+
+    def _inside(self, part: int, offset: int, is_end: bool) -> int:
+        assert self._sent is not None
+        assert self._seen is not None
+        sent, seen = self._sent[part], self._seen[part]
+        if sent == seen:
+            return offset
+        if len(seen) > 1 and seen[0] == seen[-1] == "\\":  # a path: only its separators shrank
+            return offset + seen.count("\\", 0, offset) * (len(sent) - len(seen)) // seen.count("\\")
+        return len(sent) if is_end else 0
+
+
+def normalise(text: str) -> View:
+    """Each rewrite depends on nearby characters only, so a part of a text reads as it does in the whole."""
+    if text.isascii():
+        if "\\" not in text and "%" not in text and "&" not in text and "\x1b" not in text:
+            return View(text)
+        sent = _UNITS.split(text)
+    else:
+        sent = (_UNITS_AND_ACCENTS if _ACCENT.search(text) else _UNITS).split(text)
+    if len(sent) == 1:
+        return View(text)
+    seen = sent.copy()
+    seen[1::2] = map(_read, sent[1::2])
+    return View("".join(seen), sent, seen)
+
+
+@lru_cache(maxsize=8192)
+def _read(unit: str) -> str:
+    if unit[0] == "\\":
+        decoded = _unescape(unit)
+    elif unit[0] == "%":
+        decoded = _from_hex(unit, unit.replace("%25", "%") if len(unit) > 3 else unit, "%")
+    elif unit[0] == "&":
+        name = unit.replace("&amp;", "&") if unit != "&amp;" else unit
+        decoded = html.unescape(name)
+        if decoded.endswith(";") and len(decoded) > 1:
+            return unit
+    elif unit[0] == "\x1b":
+        return ""
+    elif unit == "\u2014":
+        return "-"
+    else:
+        decoded = unicodedata.normalize("NFC", unit)
+    return "".join(map(_plain, decoded))
+
+
+def _unescape(unit: str) -> str:
+    if not _ESCAPE.fullmatch(unit):
+        return _PATH_SEPARATOR.sub(r"\\", unit)
+    body = unit.lstrip("\\")
+    if "[" in body:
+        return ""
+    if body[0] == "u":
+        return bytes.fromhex(body.replace("\\", "").replace("u", "")).decode("utf-16-be", "replace")
+    if body[0] == "x":
+        return _from_hex(unit, body.replace("\\", ""), "x")
+    return _CONTROL_ESCAPES.get(body, body)
+
+
+def _from_hex(unit: str, marked: str, mark: str) -> str:
+    try:
+        return bytes.fromhex(marked.replace(mark, "")).decode()
+    except UnicodeDecodeError:
+        return unit
+
+
+def _plain(character: str) -> str:
+    if not _IS_ODD(character):
+        return character
+    if _IS_INVISIBLE(character):
+        return ""
+    if character in _PUNCTUATION:
+        return _PUNCTUATION[character]
+    if character.isspace():
+        return " "
+    if character.isdecimal():
+        return str(int(character))
+    if unicodedata.category(character) == "Cs":
+        return "\ufffd"  # the native matchers take valid UTF-8 only
+    return unicodedata.normalize("NFKC", character)
