@@ -30,8 +30,8 @@ class ConfigError(Exception):
     """One line per problem, each with its file and key."""
 
     def __init__(self, *problems: str) -> None:
-        super().__init__("\n".join(problems))
-        self.problems = problems
+        self.problems = tuple(dict.fromkeys(problems))
+        super().__init__("\n".join(self.problems))
 
 
 class Section(BaseModel):
@@ -71,7 +71,7 @@ class ConfigFile:
         except ValueError as error:
             raise ConfigError(f"{path}: {error}") from None
 
-    def parse(self, model: type[SectionT]) -> SectionT:
+    def parse(self, model: type[SectionT], **context: Any) -> SectionT:
         """Validate the tables that `model` has fields for, and report tables that no service knows."""
         known = (*GATEWAY_TABLES, *SANITIZER_TABLES)
         problems = [
@@ -81,7 +81,9 @@ class ConfigFile:
         ]
         own = {name: table for name, table in self.tables.items() if name in model.model_fields}
         try:
-            parsed = model.model_validate(own, context={"folder": self.path.parent if self.path else Path()})
+            parsed = model.model_validate(
+                own, context={"folder": self.path.parent if self.path else Path(), **context}
+            )
         except ValidationError as failure:
             problems += [self.problem(_dotted(e["loc"]), _explain(model, e)) for e in failure.errors()]
         if problems:

@@ -20,7 +20,7 @@ from .logs import log
 DRAIN_SECONDS = 30.0
 # Longer than common clients and balancers keep a connection, so that they close it first.
 KEEPALIVE_SECONDS = 620.0
-# `nymgate up` sets this and holds our standard input open for as long as it lives.
+# `nymgate up` sets this, and gives us a socket to itself as standard input.
 SUPERVISED_ENV = "NYMGATE_SUPERVISED"
 
 Http1Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
@@ -44,7 +44,7 @@ class HttpServer(Protocol):
 
 
 class Http1Server:
-    """aiohttp's server. A handler is cancelled when its caller leaves, and bodies arrive as they were sent."""
+    """aiohttp's server. A handler is cancelled when its caller leaves. Bodies are not decompressed."""
 
     def __init__(self, handler: Http1Handler) -> None:
         self.open_requests = 0
@@ -89,7 +89,7 @@ def bind(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=family, backlog=4096)
     except OSError as error:
-        reason = os.strerror(error.errno).lower() if (error.errno or 0) > 0 else "unknown host"
+        reason = "unknown host" if (error.errno or 0) <= 0 else os.strerror(error.errno or 0).lower()
         raise StartupError(f"cannot listen on {host}:{port}: {reason}") from None
 
 
@@ -99,14 +99,9 @@ async def serve(server: HttpServer, listener: socket.socket, tls: ssl.SSLContext
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop.set)
-    if SUPERVISED_ENV in os.environ:
-
-        def orphaned() -> None:
-            loop.remove_reader(sys.stdin.fileno())
-            stop.set()
-
-        loop.add_reader(sys.stdin.fileno(), orphaned)
     host, port = listener.getsockname()[:2]
+    if SUPERVISED_ENV in os.environ:
+        await _join_supervisor(f"{'https' if tls else 'http'}://{_reachable(host)}:{port}", stop)
     acceptor = await loop.create_server(server, sock=listener, ssl=tls, backlog=4096)
     log(logging.INFO, "listening", host=host, port=port)
     await stop.wait()
@@ -119,6 +114,31 @@ async def serve(server: HttpServer, listener: socket.socket, tls: ssl.SSLContext
             await asyncio.wait_for(stop.wait(), 0.05)
     log(logging.INFO, "stopped", cut_requests=server.open_requests)
     await server.close()
+
+
+async def _join_supervisor(url: str, stop: asyncio.Event) -> None:
+    """Report to `nymgate up`, and accept nothing until the other service is ready too."""
+    loop = asyncio.get_running_loop()
+    channel = sys.stdin.fileno()
+    released = asyncio.Event()
+
+    def heard() -> None:
+        released.set()
+        with suppress(OSError):
+            if os.read(channel, 1):
+                return
+        # It is gone, and must leave no orphan.
+        loop.remove_reader(channel)
+        stop.set()
+
+    with suppress(OSError):
+        os.write(channel, url.encode())
+    loop.add_reader(channel, heard)
+    await released.wait()
+
+
+def _reachable(host: str) -> str:
+    return {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
 
 
 def run_service(main: Coroutine[Any, Any, None]) -> None:

@@ -40,7 +40,7 @@ def find_program(*names):
     for name in names:
         if found := shutil.which(name, path=search):
             return found
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
 
 
 class Process:

@@ -1,0 +1,35 @@
+from pathlib import Path
+
+import click
+
+from nymgate.common.config import ConfigFile
+from nymgate.contract.envelopes import Tenant
+
+from .options import config_option
+
+
+@click.command("purge")
+@config_option
+@click.option("--org", help="The tenant's org.")
+@click.option("--team", help="The tenant's team.")
+@click.option("--project", help="The tenant's project.")
+@click.option("--key", help="The tenant's key id.")
+@click.option("--all", "everything", is_flag=True, help="Every tenant, callers without one included.")
+def command(config_path: Path | None, everything: bool, **names: str | None) -> None:
+    """Erase one tenant's mappings, so that its tokens restore nothing.
+
+    A tenant matches when every name given here is its own. The sanitizer may be running.
+    """
+    from nymgate.sanitizer.config import ServiceTables
+    from nymgate.sanitizer.storage.state import State
+    from nymgate.sanitizer.storage.store import StoreError
+
+    tenant = Tenant(**names)
+    if everything == (tenant != Tenant()):
+        raise click.UsageError("give --org, --team, --project or --key; or --all by itself")
+    state = State.open(ConfigFile.read(config_path).parse(ServiceTables).sanitizer)
+    try:
+        mappings, scans = state.vault.purge(tenant), state.spans.purge(tenant)
+    except StoreError as error:
+        raise click.ClickException(f"the vault cannot be used ({error})") from None
+    click.echo(f"Erased mappings: {mappings}. Erased cached scans: {scans}.")

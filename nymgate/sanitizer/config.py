@@ -1,0 +1,103 @@
+"""The sanitizer's tables of the config file."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, ValidatorFunctionWrapHandler, WrapValidator, model_validator
+from valkey.connection import parse_url
+
+from nymgate.common.access import is_loopback
+from nymgate.common.auth import Auth, SecretEnv
+from nymgate.common.config import ConfigPath, ExistingFile, Port, Section
+
+from .detect.settings import DetectorSettings
+from .keys import DEFAULT_KEY_ENV, key_from_env
+from .policy.settings import Base, Profile, Rule
+
+
+def _default_state_dir() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "nymgate"
+
+
+def _ner(written: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(written)
+    except ValueError:
+        raise ValueError('should be "bundled", "none" or the path of a Presidio NLP configuration') from None
+
+
+def _vault_url(url: str) -> str:
+    try:
+        password = parse_url(url).get("password")
+    except ValueError:
+        raise ValueError(
+            "should be a URL that starts with redis://, rediss://, valkey:// or valkeys://"
+        ) from None
+    if password:
+        raise ValueError("secrets come from the environment: move the password to vault_password_env")
+    return url
+
+
+class Tls(Section):
+    cert_file: ExistingFile
+    key_file: ExistingFile
+    client_ca_file: ExistingFile | None = None
+
+
+class ServiceSettings(Section):
+    host: str = "127.0.0.1"
+    port: Port = 4100
+    # Two at least, so that one large document never has every worker.
+    workers: int = Field(default=max(2, min(4, os.cpu_count() or 1)), ge=1, le=256)
+    auth: Auth | None = None
+    tls: Tls | None = None
+
+    ner: Annotated[Literal["bundled", "none"] | ExistingFile, WrapValidator(_ner)] = "bundled"
+    patterns: bool = True
+    recognizers: tuple[ExistingFile, ...] = ()
+
+    state_dir: ConfigPath = Field(default_factory=_default_state_dir)
+    placeholder_key_env: str = DEFAULT_KEY_ENV
+    vault_url: Annotated[str, AfterValidator(_vault_url)] | None = None
+    vault_password_env: SecretEnv | None = None
+    token_ttl_secs: int = Field(default=3600, gt=0)
+    stateful_token_ttl_secs: int = Field(default=30 * 86400, gt=0)
+
+    max_body_bytes: int = Field(default=64 * 1024 * 1024, gt=0)
+    max_queue: int = Field(default=2048, ge=0)
+    # Below a gateway's default timeout, so that a slow scan ends in a refusal and not in fail_open.
+    scan_timeout_ms: int = Field(default=4000, gt=0)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.authenticates and not is_loopback(self.host):
+            raise ValueError(
+                f'host = "{self.host}" reaches beyond loopback, so it needs auth or tls.client_ca_file'
+            )
+        required = self.vault_url is not None or self.placeholder_key_env != DEFAULT_KEY_ENV
+        if key_from_env(self.placeholder_key_env) is None and required:
+            raise ValueError(
+                "the variable that placeholder_key_env names is not set"
+                if self.placeholder_key_env != DEFAULT_KEY_ENV
+                else f"with vault_url, replicas must share one placeholder key: set {DEFAULT_KEY_ENV}"
+            )
+        return self
+
+    @property
+    def authenticates(self) -> bool:
+        return self.auth is not None or (self.tls is not None and self.tls.client_ca_file is not None)
+
+    @property
+    def detector(self) -> DetectorSettings:
+        return DetectorSettings(self.ner, self.patterns, self.recognizers)
+
+
+class ServiceTables(Section):
+    sanitizer: ServiceSettings = Field(default_factory=ServiceSettings)
+
+
+class PolicyTables(Section):
+    policy: Base = Base()
+    profiles: tuple[Profile, ...] = ()
+    rules: tuple[Rule, ...] = ()

@@ -1,0 +1,116 @@
+"""Hands requests to the workers. This process only moves bytes, so no request can stall another's stream."""
+
+import asyncio
+import logging
+from typing import Any
+
+from nymgate.common.logs import log
+from nymgate.contract.envelopes import Tenant
+from nymgate.contract.errors import ViolationError
+from nymgate.contract.wire import decode
+
+from . import refusals
+from .engine import ENVELOPE, Engine, Share
+from .mapping import Mapping
+from .metrics import Metrics
+from .pool import Pool
+from .replies import Answer, HttpError, refused
+from .storage.store import StoreError
+
+ALLOWANCE_BYTES = 256 * 1024
+_VAULT_SECONDS = 10.0
+_SWEEP_SECONDS = 60.0
+
+
+class Dispatcher:
+    def __init__(self, engine: Engine, metrics: Metrics) -> None:
+        self.engine = engine
+        self._loop = asyncio.get_running_loop()
+        settings = engine.setup.settings
+
+        def pool(size: int, max_queue: int) -> Pool:
+            return Pool(
+                engine,
+                size=size,
+                max_queue=max_queue,
+                expected=(HttpError, ViolationError, StoreError),
+                on_replace=lambda reason: metrics.worker_restarts.labels(reason).inc(),
+            )
+
+        self._scanners = pool(settings.workers, settings.max_queue)
+        # A worker of its own, so that restoring never waits for a scan.
+        self._restorer = pool(1, 4096)
+        metrics.queue_depth.set_function(lambda: self._scanners.queued)
+        metrics.queue_capacity.set(settings.max_queue)
+
+    async def sanitize(self, body: bytes) -> Answer:
+        deadline = self._scan_deadline(body)
+        try:
+            answer: Answer | Share = await self._scanners.run("sanitize", body, deadline=deadline)
+            return await self._share(body, answer, deadline) if isinstance(answer, Share) else answer
+        except TimeoutError:
+            envelope = decode(body, ENVELOPE)
+            answer = refused(refusals.scan_deadline(), is_answer=envelope.direction == "response")
+            answer.trace_id = envelope.trace_id
+            return answer
+
+    async def on_scanner(self, method: str, body: bytes) -> Any:
+        """Any other method of the engine that scans."""
+        return await self._scanners.run(method, body, deadline=self._scan_deadline(body))
+
+    async def restore(self, body: bytes) -> Answer:
+        answer: Answer = await self._on_restorer("restore", body)
+        return answer
+
+    async def mapping(self, token: str, tenant: Tenant) -> Mapping:
+        mapping: Mapping = await self._on_restorer("mapping", token, tenant)
+        return mapping
+
+    async def check(self) -> None:
+        await self._on_restorer("check")
+
+    async def keep_sweeping(self) -> None:
+        while True:
+            try:
+                await self._scanners.run("sweep", deadline=self._loop.time() + _SWEEP_SECONDS, admitted=True)
+            except Exception as error:
+                log(logging.WARNING, "sweep_failed", error=error)
+            await asyncio.sleep(_SWEEP_SECONDS)
+
+    def replace_engine(self, engine: Engine) -> None:
+        self.engine = engine
+        self._scanners.replace_target(engine)
+        self._restorer.replace_target(engine)
+
+    def close(self) -> None:
+        self._scanners.close()
+        self._restorer.close()
+
+    async def _share(self, body: bytes, share: Share, deadline: float) -> Answer:
+        results: list[bytes] = []
+        characters = 0
+
+        async def lane() -> None:
+            # One batch at a time in each lane, so that other requests get their turn in between.
+            nonlocal characters
+            while share.batches:
+                result, count = await self._scanners.run(
+                    "scan", share.batches.pop(), deadline=deadline, admitted=True
+                )
+                results.append(result)
+                characters += count
+
+        try:
+            await asyncio.gather(*(lane() for _ in range(self._scanners.size)))
+        finally:
+            share.batches.clear()
+        answer: Answer = await self._scanners.run("sanitize", body, results, deadline=deadline, admitted=True)
+        answer.scanned_characters += characters
+        return answer
+
+    def _on_restorer(self, method: str, *arguments: Any) -> asyncio.Future[Any]:
+        return self._restorer.run(method, *arguments, deadline=self._loop.time() + _VAULT_SECONDS)
+
+    def _scan_deadline(self, body: bytes) -> float:
+        allowance = self.engine.setup.settings.scan_timeout_ms / 1000
+        return self._loop.time() + allowance * max(1, len(body) / ALLOWANCE_BYTES)

@@ -1,0 +1,1 @@
+"""Where text lives in the bodies of the provider APIs."""

@@ -1,0 +1,45 @@
+"""What a request's settings mean for its placeholders. The envelope names no endpoint, so the body must tell."""
+
+from typing import Any, NamedTuple
+
+_STATE_FIELDS = ("previous_response_id", "conversation", "background", "thread", "container", "audio")
+_REASONING_FIELDS = ("thinking", "reasoning", "reasoning_effort")
+_STATEFUL_ITEMS = ("item_reference", "reasoning", "compaction")
+
+
+class Traits(NamedTuple):
+    provider_keeps_history: bool = False
+    needs_stable_labels: bool = False
+    json_answer: bool = False
+
+
+def traits_of(body: Any) -> Traits:
+    if not isinstance(body, dict):
+        return Traits()
+    # Responses are stored unless the caller says otherwise. Embeddings look the same, but for the model.
+    stored = ("input" in body or isinstance(body.get("prompt"), dict)) and body.get("store") is not False
+    state = any(body.get(field) for field in _STATE_FIELDS)
+    reasoning = any(_is_enabled(body.get(field)) for field in _REASONING_FIELDS)
+    items = body.get("input")
+    replays = isinstance(items, list) and any(_at(item, "type") in _STATEFUL_ITEMS for item in items)
+    formats = (
+        _at(body, "response_format", "type"),
+        _at(body, "text", "format", "type"),
+        _at(body, "output_config", "format", "type"),
+        _at(body, "output_format", "type"),
+    )
+    return Traits(
+        provider_keeps_history=state or (stored and "embed" not in str(body.get("model")).lower()),
+        needs_stable_labels=stored or state or reasoning or replays,
+        json_answer="json_object" in formats or "json_schema" in formats,
+    )
+
+
+def _is_enabled(setting: Any) -> bool:
+    return bool(setting) and setting != "none" and _at(setting, "type") != "disabled"
+
+
+def _at(value: Any, *path: str) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

@@ -1,0 +1,183 @@
+"""What a worker process does: whole requests, from the bytes of an envelope to the bytes of its reply."""
+
+import pickle
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from nymgate.common.config import nearest
+from nymgate.contract.envelopes import (
+    Direction,
+    RestoreReply,
+    RestoreRequest,
+    SanitizeReply,
+    SanitizeRequest,
+    Tenant,
+)
+from nymgate.contract.errors import ViolationError
+from nymgate.contract.wire import TooDeepError, decode
+
+from . import refusals
+from .loading import Setup
+from .mapping import Mapping
+from .masking.mask import Masked, mask
+from .policy.resolve import EffectivePolicy, Scope
+from .refusals import Refusal
+from .replies import Answer, opens_as_answer, refused, unknown_token
+from .restoring.content import restore_content
+from .restoring.restorer import Restorer
+from .scanner import Scanned, Scanner, TooMuchForOne
+from .storage.state import State
+
+
+class Envelope(SanitizeRequest, kw_only=True):
+    """Only `content` is needed, so that a line of curl is enough."""
+
+    direction: Direction = "request"
+    model: str = ""
+    route: str = ""
+    trace_id: str = ""
+    tenant: Tenant = Tenant()
+    reversible: bool = True
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.tenant, self.model, self.route, self.provider, self.entities)
+
+
+ENVELOPE = msgspec.json.Decoder(Envelope)
+_RESTORE = msgspec.json.Decoder(RestoreRequest)
+_ANY = msgspec.json.Decoder()
+_is_type_name = re.compile(r"[A-Za-z][A-Za-z_]{0,63}").fullmatch
+_encode = msgspec.json.encode
+
+
+@dataclass(slots=True)
+class Share:
+    """Work for several workers. Each batch goes to `Engine.scan`."""
+
+    batches: list[bytes]
+
+
+class Engine:
+    def __init__(self, setup: Setup, state: State) -> None:
+        self.setup = setup
+        self.state = state
+        self._scanner = Scanner(setup.detector, state.spans)
+
+    def sanitize(self, body: bytes, scanned: list[bytes] | None = None) -> Answer | Share:
+        """`scanned` holds the results of a Share that an earlier call returned."""
+        try:
+            envelope = decode(body, ENVELOPE)
+        except TooDeepError:
+            return refused(refusals.too_deep(), is_answer=opens_as_answer(body))
+        try:
+            return self._sanitize(envelope, scanned)
+        except Refusal as refusal:
+            answer = refused(refusal, is_answer=envelope.direction == "response")
+            answer.trace_id = envelope.trace_id
+            return answer
+        except TooMuchForOne as work:
+            return Share([pickle.dumps((envelope.scope, batch)) for batch in work.batches])
+
+    def scan(self, batch: bytes) -> tuple[bytes, int]:
+        scope, pieces = pickle.loads(batch)
+        scanned = self._scanner.scan(pieces, self.setup.policy.resolve(scope))
+        return pickle.dumps(scanned), self._scanner.take_counts()[0]
+
+    def restore(self, body: bytes) -> Answer:
+        request = decode(body, _RESTORE)
+        restorer = Restorer(
+            self.mapping(request.restoration_token, request.tenant), self.setup.policy.label_shapes
+        )
+        try:
+            content = restore_content(decode(request.content, _ANY), restorer)
+        except RecursionError:
+            raise TooDeepError("the JSON is nested too deeply") from None
+        reply = RestoreReply(msgspec.Raw(_encode(content)), restorer.restored, restorer.unresolved)
+        return Answer(
+            _encode(reply),
+            trace_id=request.trace_id,
+            restored=restorer.restored,
+            unresolved=restorer.unresolved,
+        )
+
+    def mapping(self, token: str, tenant: Tenant) -> Mapping:
+        mapping = self.state.vault.redeem(token, tenant)
+        if mapping is None:
+            raise unknown_token()
+        return mapping
+
+    def check(self) -> None:
+        self.state.vault.check()
+
+    def sweep(self) -> None:
+        self.state.vault.sweep()
+        self.state.spans.sweep()
+
+    def policy_for(self, scope: Scope) -> EffectivePolicy:
+        policy = self.setup.policy
+        for name in scope.entities:
+            if name not in policy.entity_types:
+                shown = f'"{name}"' if _is_type_name(name) else "named"
+                raise refusals.unknown_entity_type(shown, nearest(name[:64], policy.entity_types))
+        return policy.resolve(scope)
+
+    def _sanitize(self, envelope: Envelope, results: list[bytes] | None) -> Answer:
+        if envelope.truncated:
+            raise refusals.truncated()
+        tenant, is_answer = envelope.tenant, envelope.direction == "response"
+        policy = self.policy_for(envelope.scope)
+        parent = self.state.vault.redeem(envelope.parent_token, tenant) if envelope.parent_token else None
+        scanned = None if results is None else _joined(results)
+        masked = mask(
+            _content_of(envelope),
+            policy,
+            lambda texts: self._scanner.spans(texts, policy, tenant, scanned),
+            key=self.state.keys.placeholders,
+            tenant=tenant,
+            is_answer=is_answer,
+            parent=parent,
+        )
+        if masked.refusal:
+            raise masked.refusal
+        reply = SanitizeReply(
+            msgspec.Raw(_encode(masked.content)), masked.findings, inherited=parent is not None
+        )
+        if not is_answer:
+            reply.note = policy.notes[envelope.reversible]
+            reply.restoration_token = self._deposit(masked, tenant) if envelope.reversible else None
+        new, cached = self._scanner.take_counts()
+        return Answer(
+            _encode(reply),
+            trace_id=envelope.trace_id,
+            findings=[
+                (each.entity_type, each.mode or "", each.rule or "", each.count) for each in masked.findings
+            ],
+            withheld_media=masked.withheld_media,
+            scanned_characters=new,
+            cached_characters=cached,
+        )
+
+    def _deposit(self, masked: Masked, tenant: Tenant) -> str | None:
+        if not masked.mapping.entries:
+            return None
+        settings = self.setup.settings
+        ttl = settings.stateful_token_ttl_secs if masked.provider_keeps_history else settings.token_ttl_secs
+        return self.state.vault.deposit(masked.mapping, tenant, ttl)
+
+
+def _content_of(envelope: Envelope) -> Any:
+    try:
+        return decode(envelope.content, _ANY)
+    except TooDeepError:
+        raise refusals.too_deep() from None
+    except ViolationError as error:
+        # The envelope was fine, so this is the caller's doing: a number out of range, or bytes that are not UTF-8.
+        raise refusals.unreadable(str(error).partition(" - at ")[0]) from None
+
+
+def _joined(results: list[bytes]) -> Scanned:
+    return {key: spans for result in results for key, spans in pickle.loads(result).items()}

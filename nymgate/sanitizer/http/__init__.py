@@ -1,0 +1,1 @@
+"""The endpoints, and the two transports that carry them."""

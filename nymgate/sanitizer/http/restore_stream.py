@@ -1,0 +1,84 @@
+"""The `/restore-stream` endpoint."""
+
+import asyncio
+import logging
+from collections.abc import AsyncGenerator
+
+import msgspec
+
+from nymgate.common.logs import log, loggable_id
+from nymgate.contract.envelopes import NDJSON, StreamOpen
+from nymgate.contract.errors import ViolationError
+from nymgate.contract.stream_responder import StreamResponder
+from nymgate.contract.wire import LineSplitter, decode
+from nymgate.sanitizer.dispatch import Dispatcher
+from nymgate.sanitizer.metrics import Metrics
+from nymgate.sanitizer.replies import Answer
+from nymgate.sanitizer.restoring.restorer import Restorer
+
+from .exchange import AbortStream, Request, Response
+from .reading import READ_SECONDS
+
+_OPEN = msgspec.json.Decoder(StreamOpen)
+# The second header keeps nginx from buffering the replies.
+_HEADERS = {"content-type": NDJSON, "x-accel-buffering": "no"}
+
+
+async def restore_stream(request: Request, dispatcher: Dispatcher, metrics: Metrics) -> Response:
+    splitter = LineSplitter()
+    lines: list[bytes] = []
+    async with asyncio.timeout(READ_SECONDS):
+        while not lines and (data := await request.read()):
+            lines = splitter.feed(data)
+    lines = lines or splitter.feed(b"\n")
+    if not lines:
+        raise ViolationError("the stream has no opening line")
+    opening = decode(lines.pop(0), _OPEN)
+    mapping = await dispatcher.mapping(opening.restoration_token, opening.tenant)
+    restorer = Restorer(mapping, dispatcher.engine.setup.policy.label_shapes)
+    return Response(200, _replies(request, splitter, lines, restorer, metrics, opening.trace_id), _HEADERS)
+
+
+async def _replies(
+    request: Request,
+    splitter: LineSplitter,
+    lines: list[bytes],
+    restorer: Restorer,
+    metrics: Metrics,
+    trace_id: str,
+) -> AsyncGenerator[bytes, None]:
+    responder = StreamResponder(restorer.channel)
+    replies: list[bytes] = []
+    more, violation = True, None
+    metrics.open_streams.inc()
+    try:
+        while True:
+            for line in lines:
+                replies.append(responder.answer(line))
+                if responder.ended:
+                    break
+            if replies:
+                yield b"".join(replies)
+                replies.clear()
+            if responder.ended or not more:
+                return
+            more = bool(data := await request.read())
+            # The last line may lack its newline.
+            lines = splitter.feed(data or b"\n")
+    except ViolationError as error:
+        violation = str(error)
+        metrics.stream_errors.inc()
+        if replies:
+            yield b"".join(replies)
+        raise AbortStream from None
+    finally:
+        metrics.open_streams.dec()
+        metrics.record_answer(Answer(b"", restored=restorer.restored, unresolved=restorer.unresolved))
+        log(
+            logging.WARNING if violation else logging.INFO,
+            "stream_closed",
+            trace_id=loggable_id(trace_id),
+            restored=restorer.restored,
+            unresolved=restorer.unresolved,
+            **({"violation": violation} if violation else {}),
+        )

@@ -1,0 +1,25 @@
+"""The shapes of placeholders."""
+
+import re
+from collections.abc import Iterable
+
+CODE_LENGTH = 8
+# Part of every label made on the response leg, so that none can equal a request's.
+ANSWER_MARK = "_OUT"
+SAME_LENGTHS = range(8, 257)
+
+TAGGED = re.compile(r"<[A-Z][A-Z0-9_]*>")
+SAME_LENGTH = re.compile(r"#[A-Z2-7]{6,}#")
+ANY = re.compile(f"{TAGGED.pattern}|{SAME_LENGTH.pattern}")
+
+_CODE = rf"_(?:[A-Z2-7]{{{CODE_LENGTH},52}}|\d{{1,5}})"
+LONGEST_LOOKALIKE = 128
+
+
+class LabelShapes:
+    """Recognises labels by their entity type, without a mapping."""
+
+    def __init__(self, entity_types: Iterable[str]) -> None:
+        types = "|".join(sorted(entity_types))
+        self.exact = re.compile(rf"<(?:{types})(?:{ANSWER_MARK})?(?:{_CODE})?>")
+        self.lookalike = re.compile(rf"(?:<|&lt;)(?i:(?:{types}){_CODE})(?:>|&gt;)")

@@ -1,0 +1,113 @@
+"""Applies each type's mode to its hits, and writes the document."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from nymgate.contract.envelopes import Finding
+from nymgate.sanitizer import refusals
+from nymgate.sanitizer.document.json_text import Cut, cuts_in_json, is_json, looks_like_json
+from nymgate.sanitizer.document.leaf import Kind, Leaf, write_back
+from nymgate.sanitizer.policy.resolve import Treatment
+from nymgate.sanitizer.policy.settings import Mode
+
+from .hits import MASK_KEEPS, Hit, Union, merge
+from .labeller import Labeller, masked
+
+_WHOLE = (Kind.NUMBER, Kind.NAME, Kind.USER_NAME)
+
+
+class Change(NamedTuple):
+    """One finding, in offsets of its leaf's original text."""
+
+    leaf: Leaf
+    start: int
+    end: int
+    entity_type: str
+    treatment: Treatment
+    # None where the value stays: under `observe`, and under `block`, which lets nothing through.
+    replacement: str | None
+
+
+class Rewriter:
+    def __init__(self, treatments: dict[str, Treatment], labeller: Labeller, *, is_answer: bool) -> None:
+        self._treatments = treatments
+        self._labeller = labeller
+        self._is_answer = is_answer
+        self._observed = {name for name, treatment in treatments.items() if treatment.mode == Mode.OBSERVE}
+        self._placeholders: dict[str, dict[str, None]] = {}
+        self.changes: list[Change] = []
+
+    def rewrite(self, located: list[tuple[Leaf, list[Hit]]]) -> None:
+        rewritten = []
+        for leaf, hits in located:
+            if hidden := self._without_observed(leaf, hits) if self._observed else hits:
+                rewritten.append((leaf, self._rewritten(leaf, hidden)))
+        write_back(rewritten)
+
+    def findings(self) -> list[Finding]:
+        found: dict[str, Finding] = {}
+        for change in self.changes:
+            name = change.entity_type
+            if name not in found:
+                labels = tuple(self._placeholders.get(name, ()))
+                found[name] = Finding(name, 0, labels, str(change.treatment.mode), change.treatment.rule)
+            found[name].count += 1
+        return list(found.values())
+
+    def refusal(self) -> refusals.Refusal | None:
+        """A refusal of an answer would replace it, so there a block rule redacts."""
+        for change in () if self._is_answer else self.changes:
+            if change.treatment.mode == Mode.BLOCK:
+                return refusals.by_rule(change.entity_type, change.treatment.rule)
+        return None
+
+    def _without_observed(self, leaf: Leaf, hits: list[Hit]) -> list[Hit]:
+        """Observed hits are reported apart from the rest, so that a trial changes nothing that is sent."""
+        for union in merge([hit for hit in hits if hit.entity_type in self._observed], self._treatments):
+            treatment = self._treatments[union.entity_type]
+            self.changes.append(Change(leaf, union.start, union.end, union.entity_type, treatment, None))
+        return [hit for hit in hits if hit.entity_type not in self._observed]
+
+    def _rewritten(self, leaf: Leaf, hits: list[Hit]) -> str:
+        text = leaf.text
+        if leaf.kind in _WHOLE:
+            hits = [*hits, hits[0]._replace(start=0, end=len(text), score=-1.0, detected=False)]
+        unions = merge(hits, self._treatments)
+        parts: list[str] = []
+        position = 0
+        for cut in _cuts(leaf, unions):
+            union = unions[cut.span]
+            treatment = self._treatments[union.entity_type]
+            replacement = self._replacement(cut, union, treatment)
+            if leaf.kind is Kind.NAME or leaf.kind is Kind.USER_NAME:
+                replacement = replacement.strip("<>#").replace("*", "_")
+            shown = None if treatment.mode == Mode.BLOCK and not self._is_answer else replacement
+            self.changes.append(Change(leaf, cut.start, cut.end, union.entity_type, treatment, shown))
+            parts += (text[position : cut.start], cut.spell(replacement))
+            position = cut.end
+        return "".join(parts) + text[position:]
+
+    def _replacement(self, cut: Cut, union: Union, treatment: Treatment) -> str:
+        name, mode = union.entity_type, treatment.mode
+        if mode == Mode.MASK:
+            shows_end = cut.end == union.end and len(cut.value) >= 2 * MASK_KEEPS
+            return masked(cut.value, union.may_show if shows_end else 0)
+        if mode >= Mode.REDACT:
+            label = f"<{name}>"
+        else:
+            restore = mode == Mode.ANONYMISE_RESTORE
+            label = self._labeller.label(name, cut.value, restore=restore, same_length=treatment.same_length)
+        self._placeholders.setdefault(name, {})[label] = None
+        return label
+
+
+def _cuts(leaf: Leaf, unions: list[Union]) -> Iterator[Cut]:
+    text = leaf.text
+    if leaf.kind not in _WHOLE and (looks_like_json(text) if leaf.kind is Kind.JSON else is_json(text)):
+        spans = [(union.start, union.end, index) for index, union in enumerate(unions)]
+        # Restoring cannot take added quotes away again, and prose must come back as it was.
+        return cuts_in_json(text, spans, quote_numbers=leaf.kind is not Kind.PROSE)
+    return (
+        Cut(union.start, union.end, text[union.start : union.end], index)
+        for index, union in enumerate(unions)
+    )

@@ -1,0 +1,29 @@
+"""The text that tells a model what placeholders are. It must not vary with the content: prompts are cached."""
+
+from collections.abc import Iterable
+
+from .settings import Mode
+
+_INTRO = (
+    "Some private values in this conversation have been replaced by placeholders: "
+    "a type and a code in angle brackets. Each stands for a real, valid value."
+)
+_RESTORED = (
+    " Copy a placeholder exactly, brackets included, wherever you need its value; the real value is put back"
+    " before {} it. Do not remark on placeholders or ask for what they stand for."
+)
+_HIDDEN = " The values stay hidden. Copy a placeholder exactly where you need it, and never guess its value."
+_SAME_LENGTH = " A code between two # signs is a placeholder too, as long as the value it stands for."
+
+
+def note_for(modes: Iterable[Mode], *, reversible: bool, tools: bool, same_length: bool) -> str | None:
+    labelling = {Mode.ANONYMISE_RESTORE, Mode.ANONYMISE, Mode.REDACT}.intersection(modes)
+    if not labelling:
+        return None
+    restored = reversible and Mode.ANONYMISE_RESTORE in labelling
+    promise = (
+        _RESTORED.format("the user or a tool receives" if tools else "the user reads")
+        if restored
+        else _HIDDEN
+    )
+    return _INTRO + promise + (_SAME_LENGTH if same_length else "")

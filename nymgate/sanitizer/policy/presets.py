@@ -1,0 +1,41 @@
+"""Named additions to a policy. They turn types on or look harder, and never choose a stricter mode."""
+
+from .settings import EntitySettings, Layer, Pattern, PresetName
+
+_EAGER = 0.3
+
+
+def _preset(*, on: tuple[str, ...], eager: tuple[str, ...] = (), templates: tuple[str, ...] = ()) -> Layer:
+    return Layer(
+        entities=dict.fromkeys(on, EntitySettings()) | dict.fromkeys(eager, EntitySettings(threshold=_EAGER)),
+        patterns=tuple(Pattern.model_validate({"template": name}) for name in templates),
+    )
+
+
+_CONTACT = (
+    "PERSON",
+    "STREET_ADDRESS",
+    "EMAIL_ADDRESS",
+    "PHONE_NUMBER",
+    "IP_ADDRESS",
+    "MAC_ADDRESS",
+    "ID_NUMBER",
+)
+
+PRESETS: dict[PresetName, Layer] = {
+    "gdpr": _preset(
+        on=(*_CONTACT, "LOCATION", "ORGANIZATION"), templates=("date_of_birth", "geo_coordinates", "imei")
+    ),
+    "hipaa": _preset(
+        on=(*_CONTACT, "US_SSN", "LOCATION", "ORGANIZATION", "DATE_TIME", "URL"),
+        templates=("geo_coordinates", "imei", "vehicle_vin"),
+    ),
+    "pci": _preset(on=("PERSON", "SECRET"), eager=("CREDIT_CARD",), templates=("card_expiry", "card_track")),
+    "ccpa": _preset(
+        on=(*_CONTACT, "US_SSN", "CREDIT_CARD", "LOCATION", "URL"),
+        templates=("date_of_birth", "geo_coordinates", "imei"),
+    ),
+    "secrets": _preset(on=(), eager=("SECRET",), templates=("password_hash",)),
+}
+
+PRESET_TYPES = frozenset(pattern.name for preset in PRESETS.values() for pattern in preset.patterns)

@@ -1,0 +1,29 @@
+"""Ready patterns, in RE2's syntax. Where there is a group named `value`, only that group is hidden."""
+
+_EXPIRY_WORDS = (
+    r"exp(?:iry|ires?|iration)?(?:[ _]date)?|valid[ _](?:thru|through|until)|gültig bis|caducidad|scadenza"
+)
+_BIRTH_WORDS = (
+    r"dob|d\.o\.b\.|date[ _]of[ _]birth|birth[ _]?(?:date|day)|born(?: on)?|geburtsdatum|geboren am"
+    r"|date de naissance|née? le|fecha de nacimiento|data di nascita|data de nascimento|geboortedatum|data urodzenia"
+)
+_DATE = (
+    r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}"
+    r"|\d{1,2}(?:st|nd|rd|th|\.)? (?:de |of )?\pL{3,12}\.?,? (?:de )?\d{4}"
+    r"|\pL{3,9}\.? \d{1,2}(?:st|nd|rd|th)?,? \d{4}"
+)
+_BIC = r"[A-Z]{6}[A-Z0-9]{2}(?:[A-Z0-9]{3})?"
+_LINK = r"""(?:["']?\s*[:=]?\s*["']?| is )"""
+
+TEMPLATES = {
+    "card_expiry": rf"(?i)\b(?:{_EXPIRY_WORDS})\.?{_LINK}(?P<value>(?:0?[1-9]|1[0-2]) ?[/-] ?(?:20)?\d\d)(?:[^\d/-]|$)",
+    "card_track": r"%B\d{12,19}\^[^^]{2,26}\^\d{7,}\??|;\d{12,19}=\d{7,}\??",
+    "date_of_birth": rf"(?i)\b(?:{_BIRTH_WORDS}){_LINK}(?P<value>{_DATE})",
+    "geo_coordinates": r"-?\b[1-8]?\d\.\d{4,}°?(?: ?[NS])?, ?-?(?:1[0-7]\d|[1-9]?\d)\.\d{4,}(?:°? ?[EW]\b)?",
+    "imei": rf"(?i)\bimei{_LINK}(?P<value>\d{{2}}[ -]?\d{{6}}[ -]?\d{{6}}[ -]?\d)",
+    "vehicle_vin": r"\b[A-HJ-NPR-Z0-9][A-HJ-NPR-Z][A-HJ-NPR-Z0-9]{11}\d{4}\b",
+    "swift_bic": rf"\b(?i:swift|bic)(?i:[ _/](?:code|bic))?{_LINK}(?P<value>{_BIC})\b",
+    "internal_host": r"(?i)\b(?:[a-z0-9-]+\.)+(?:internal|corp|lan|intranet)\b",
+    "aws_account": r"\barn:aws[a-z-]*:[a-z0-9-]*:[a-z0-9-]*:(?P<value>\d{12}):",
+    "password_hash": r"\$(?:2[aby]\$\d\d\$[./A-Za-z0-9]{53}|(?:argon2(?:id|i|d)|[56y])\$[$,=+./A-Za-z0-9]{20,})",
+}

@@ -1,0 +1,66 @@
+"""Reasons not to let content through."""
+
+from nymgate.contract.envelopes import BLOCKED_BY_RULE, Blocked
+
+MAX_DEPTH = 100
+
+CODES = (
+    BLOCKED_BY_RULE,
+    "unscreened_media",
+    "truncated",
+    "token_ids",
+    "too_deep",
+    "too_large",
+    "unreadable_content",
+    "unknown_entity_type",
+    "scan_deadline",
+)
+
+
+class Refusal(Exception):
+    """Answered with 200 and `blocked`, since an error status makes a fail-open gateway forward the raw body."""
+
+    def __init__(
+        self, code: str, message: str, entity_type: str | None = None, rule: str | None = None
+    ) -> None:
+        super().__init__(code)
+        self.blocked = Blocked(code, message, entity_type, rule)
+
+
+def by_rule(entity_type: str, rule: str) -> Refusal:
+    message = f'The request holds a value of type {entity_type}, which rule "{rule}" blocks.'
+    return Refusal(BLOCKED_BY_RULE, message, entity_type, rule)
+
+
+def unscreened_media() -> Refusal:
+    message = 'The request holds media that cannot be screened, and policy.unscreened_media is "block".'
+    return Refusal("unscreened_media", message)
+
+
+def truncated() -> Refusal:
+    message = "The gateway sent only a preview of the body. Raise its pii_sanitizer.max_body_bytes."
+    return Refusal("truncated", message)
+
+
+def token_ids() -> Refusal:
+    return Refusal(
+        "token_ids",
+        "Token ids cannot be screened; send text. "
+        "In LangChain's OpenAIEmbeddings, set check_embedding_ctx_length=False.",
+    )
+
+
+def too_deep() -> Refusal:
+    return Refusal("too_deep", f"The content is nested more than {MAX_DEPTH} levels deep.")
+
+
+def unreadable(cause: str) -> Refusal:
+    return Refusal("unreadable_content", f"The content cannot be read: {cause}.")
+
+
+def unknown_entity_type(name: str, hint: str) -> Refusal:
+    return Refusal("unknown_entity_type", f"No detector finds the type {name} in entities{hint}.")
+
+
+def scan_deadline() -> Refusal:
+    return Refusal("scan_deadline", "The scan did not finish within sanitizer.scan_timeout_ms.")

@@ -1,0 +1,1 @@
+"""Puts the real values back."""

@@ -1,0 +1,64 @@
+"""Starts the sanitizer, and keeps its policy in step with the config file."""
+
+import asyncio
+import dataclasses
+import logging
+import socket
+import ssl
+
+from nymgate.common.config import ConfigFile
+from nymgate.common.logs import log
+from nymgate.common.reload import watch_config
+from nymgate.common.serving import bind, run_service, serve
+
+from .config import ServiceTables
+from .dispatch import Dispatcher
+from .engine import Engine
+from .http.endpoints import Endpoints
+from .http.listener import Listener, tls_context
+from .loading import Setup, load_policy
+from .metrics import Metrics
+from .policy.changes import weakenings
+from .storage.state import State
+
+
+def run(file: ConfigFile) -> None:
+    setup = Setup.load(file)
+    settings = setup.settings
+    tls = tls_context(settings.tls) if settings.tls else None
+    listener = bind(settings.host, settings.port)
+    engine = Engine(setup, State.open(settings))
+    run_service(_serve(file, engine, listener, tls))
+
+
+async def _serve(
+    file: ConfigFile, engine: Engine, listener: socket.socket, tls: ssl.SSLContext | None
+) -> None:
+    metrics = Metrics()
+    metrics.expect_findings(engine.setup.policy)
+    dispatcher = Dispatcher(engine, metrics)
+
+    async def reload(changed: ConfigFile) -> None:
+        old = dispatcher.engine.setup
+        # In a thread, because a long deny-list takes a while to read.
+        policy = await asyncio.to_thread(load_policy, changed, old.detector)
+        settings = changed.parse(ServiceTables).sanitizer
+        metrics.expect_findings(policy)
+        dispatcher.replace_engine(Engine(dataclasses.replace(old, policy=policy), engine.state))
+        weakened = weakenings(old.policy, policy)
+        needs_restart = [f"sanitizer.{key}" for key, value in settings if value != getattr(old.settings, key)]
+        level = logging.WARNING if weakened or needs_restart else logging.INFO
+        log(level, "config_reloaded", weakened=weakened, needs_restart=needs_restart)
+
+    chores = [
+        asyncio.create_task(dispatcher.keep_sweeping()),
+        asyncio.create_task(
+            watch_config(file.path, reload, metrics.registry, lambda: dispatcher.engine.setup.files())
+        ),
+    ]
+    try:
+        await serve(Listener(Endpoints(dispatcher, metrics)), listener, tls)
+    finally:
+        for chore in chores:
+            chore.cancel()
+        dispatcher.close()

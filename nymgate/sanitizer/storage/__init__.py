@@ -1,0 +1,1 @@
+"""The vault and the span cache, on SQLite or Valkey."""

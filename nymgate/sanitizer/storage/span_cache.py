@@ -1,0 +1,79 @@
+"""Spans by a keyed digest of the text, so that a turn pays only for what is new. A failure is a miss."""
+
+import hashlib
+import logging
+from collections.abc import Iterable, Sequence
+
+import msgspec
+
+from nymgate.common.logs import log
+from nymgate.contract.envelopes import Tenant
+from nymgate.sanitizer.detect.span import Span
+from nymgate.sanitizer.keys import Keys
+
+from .sealing import Seal
+from .store import Store, StoreError, tenant_glob, tenant_prefix
+
+TTL_SECONDS = 6 * 3600
+MAX_ROWS = 500_000
+
+_NAMESPACE = "nymgate:spans1:"
+_SPANS = msgspec.msgpack.Decoder(list[Span])
+
+
+def pack(spans: list[Span]) -> bytes:
+    return msgspec.msgpack.encode(spans)
+
+
+unpack = _SPANS.decode
+
+
+class SpanCache:
+    def __init__(self, store: Store, keys: Keys) -> None:
+        self._store = store
+        self._id_key = keys.cache_ids
+        # Sealed, because an entry that was emptied in the store would let its text through.
+        self._seal = Seal(keys.cache_seal)
+        self._failing = False
+
+    def ids(self, texts: Iterable[str], tenant: Tenant, detectors: bytes) -> list[str]:
+        prefix = _NAMESPACE + tenant_prefix(tenant)
+        keyed = hashlib.sha256(self._id_key + detectors + prefix.encode())
+        ids = []
+        for text in texts:
+            digest = keyed.copy()
+            digest.update(text.encode())
+            # Half of the digest, which also rules out length extension.
+            ids.append(prefix + digest.hexdigest()[:32])
+        return ids
+
+    def get(self, ids: Sequence[str]) -> dict[str, bytes]:
+        try:
+            sealed = self._store.get(ids)
+        except StoreError as error:
+            self._bypass(error)
+            return {}
+        return {
+            key: plain for key, value in sealed.items() if (plain := self._seal.open(value, key.encode()))
+        }
+
+    def put(self, packed: dict[str, bytes]) -> None:
+        try:
+            self._store.put(
+                {key: self._seal.close(plain, key.encode()) for key, plain in packed.items()}, TTL_SECONDS
+            )
+        except StoreError as error:
+            self._bypass(error)
+        else:
+            self._failing = False
+
+    def purge(self, tenant: Tenant) -> int:
+        return self._store.delete(f"{_NAMESPACE}{tenant_glob(tenant)}*")
+
+    def sweep(self) -> None:
+        self._store.sweep()
+
+    def _bypass(self, error: StoreError) -> None:
+        if not self._failing:
+            log(logging.WARNING, "span_cache_bypassed", cause=str(error))
+        self._failing = True
