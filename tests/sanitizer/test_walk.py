@@ -1,0 +1,192 @@
+import json
+
+import pytest
+
+from tests.sanitizer.harness import CARD, EMAIL, LABEL, NAME, Local, chat, label_of
+
+PIXELS = "iVBORw0KGgoAAAANSUhEUg=="
+DATA_URL = f"data:image/png;base64,{PIXELS}"
+
+
+def user(*blocks):
+    return chat({"role": "user", "content": list(blocks)})
+
+
+def call(arguments):
+    function = {"name": "send", "arguments": arguments}
+    return chat({"role": "assistant", "tool_calls": [{"id": "c1", "type": "function", "function": function}]})
+
+
+def arguments_of(content):
+    return content["messages"][0]["tool_calls"][0]["function"]["arguments"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        EMAIL,
+        [{"id": EMAIL}],
+        {"type": EMAIL, EMAIL: 1},
+        chat({"role": "system", "content": EMAIL}, "thanks"),
+        chat({"role": "assistant", "reasoning_content": EMAIL}),
+        chat("hi", stop=[EMAIL], user=EMAIL, metadata={"id": EMAIL}, made_up={"type": EMAIL}),
+        user({"type": "made_up", "id": EMAIL, "name": EMAIL, "payload": [{"type": EMAIL}]}),
+        user(
+            {
+                "type": "tool_use",
+                "id": "t",
+                "name": "f",
+                "input": {"signature": EMAIL, EMAIL: {"model": EMAIL}},
+            }
+        ),
+        user({"type": "mcp_tool_result", "content": [{"type": "text", "text": EMAIL}]}),
+        user({"type": "document", "title": EMAIL, "source": {"type": "text", "data": EMAIL}}),
+        user({"type": "thinking", "thinking": EMAIL, "signature": ""}),
+        {"model": "m", "instructions": EMAIL, "input": [{"content": EMAIL}, {"output": [{"stdout": EMAIL}]}]},
+        {
+            "model": "m",
+            "prompt": {"id": "p", "variables": {"id": EMAIL, "b": {"type": "input_text", "text": EMAIL}}},
+        },
+        {"model": "m", "query": EMAIL, "documents": [EMAIL, {"id": EMAIL}]},
+    ],
+)
+def test_text_is_found_wherever_it_stands(local, body):
+    hidden = json.dumps(local.hide(body))
+    assert LABEL.sub(EMAIL, hidden) == json.dumps(body)
+    assert EMAIL not in hidden
+
+
+def test_protocol_is_untouched_even_when_it_spells_a_known_value(local):
+    schema = {"type": "object", "properties": {"tolvaas": {"default": EMAIL}}, "required": ["tolvaas"]}
+    tool = {
+        "type": "function",
+        "function": {"name": "tolvaas", "description": f"For {NAME}", "parameters": schema},
+    }
+    body = chat({"role": "tool", "tool_call_id": "tolvaas", "content": "ok"}, tools=[tool], seed=int(CARD))
+    body["model"] = "tolvaas"
+    hidden = json.dumps(local.hide(body))
+    assert LABEL.sub("*", hidden) == json.dumps(body).replace(EMAIL, "*").replace(NAME, "*")
+
+
+def test_json_in_a_string_changes_only_where_a_value_stood(local):
+    written = '{"to" :  "Zo\\u00eb \\"Z\\" Hart", "price":1.50,\n "ssn": 219099999, "note": "\\u00e9\\/"}'
+    reply = local.sanitize(call(written))
+    person, number = label_of(reply), label_of(reply, "US_SSN")
+    assert arguments_of(reply["content"]) == (
+        f'{{"to" :  "{person}", "price":1.50,\n "ssn": "{number}", "note": "\\u00e9\\/"}}'
+    )
+    assert local.restore(reply, person)["content"] == 'Zoë "Z" Hart'
+
+
+def test_json_within_json_stays_valid_at_both_levels(local):
+    inner = json.dumps({"who": 'Zoë "Z" Hart', "ssn": 219099999})
+    reply = local.sanitize(call(json.dumps({"body": inner})))
+    hidden = json.loads(json.loads(arguments_of(reply["content"]))["body"])
+    assert local.restore(reply, hidden)["content"] == {"who": 'Zoë "Z" Hart', "ssn": "219099999"}
+
+
+@pytest.mark.parametrize("written", [f'{{"to": "{NAME}', f"{{to: {NAME}, ", f"just {NAME}", f'["{NAME}\\'])
+def test_broken_arguments_are_still_hidden(local, written):
+    hidden = arguments_of(local.hide(call(written)))
+    assert "Maren" not in hidden and "Tolvaas" not in hidden
+
+
+def test_a_span_across_json_tokens_leaves_the_structure(tmp_path):
+    local = Local(tmp_path, finds={r'Ida", null, 77, "Berg': "PERSON"})
+    hidden = json.loads(arguments_of(local.hide(call('["Ida", null, 77, "Berg", 5]'))))
+    assert [bool(LABEL.fullmatch(str(each))) for each in hidden] == [True, False, True, True, False]
+
+
+def test_pasted_json_restores_to_the_same_text(local):
+    reply = local.sanitize(chat('{"ssn": 219099999}'))
+    assert "219099999" not in json.dumps(reply["content"])
+    assert local.restore(reply, reply["content"])["content"] == chat('{"ssn": 219099999}')
+
+
+def test_a_key_is_context_and_a_hidden_number_becomes_a_string(local):
+    reply = local.sanitize({"ssn": 219099999, "count": 3, "big": 10**30})
+    assert reply["content"] == {"ssn": label_of(reply, "US_SSN"), "count": 3, "big": 10**30}
+
+
+def test_redacted_keys_lose_no_value(tmp_path):
+    local = Local(tmp_path, '[policy.entities]\nEMAIL_ADDRESS = "redact"')
+    assert list(local.hide({"a@example.org": 1, "b@example.org": 2}).values()) == [1, 2]
+
+
+def test_a_chat_name_gets_a_label_without_brackets(local):
+    turns = [
+        {"role": "user", "name": "m_t", "content": "hi"},
+        {"role": "function", "name": "f", "content": "x"},
+    ]
+    names = [turn["name"] for turn in local.hide(chat(*turns))["messages"]]
+    assert LABEL.fullmatch(f"<{names[0]}>") and names[1] == "f"
+
+
+MEDIA = [
+    ({"type": "image_url", "image_url": {"url": DATA_URL}}, "text"),
+    ({"type": "input_audio", "input_audio": {"data": PIXELS, "format": "wav"}}, "text"),
+    ({"type": "file", "file": {"file_data": PIXELS, "filename": EMAIL}}, "text"),
+    ({"type": "input_image", "image_url": f"https://example.org/{PIXELS}"}, "input_text"),
+    ({"type": "document", "source": {"type": "base64", "data": PIXELS}, "title": EMAIL}, "text"),
+    ({"type": "image", "data": PIXELS, "mimeType": "image/png"}, "text"),
+]
+
+
+@pytest.mark.parametrize(("block", "text_type"), MEDIA)
+def test_media_is_withheld_blocked_or_allowed(tmp_path, block, text_type):
+    (stripped,) = Local(tmp_path).hide(user(block))["messages"][0]["content"]
+    assert stripped.keys() == {"type", "text"} and stripped["type"] == text_type
+    assert "policy.unscreened_media" in stripped["text"]
+    blocked = Local(tmp_path, '[policy]\nunscreened_media = "block"').sanitize(user(block))
+    assert blocked["blocked"]["code"] == "unscreened_media"
+    allowed = json.dumps(Local(tmp_path, '[policy]\nunscreened_media = "allow"').hide(user(block)))
+    assert LABEL.sub(EMAIL, allowed) == json.dumps(user(block)) and EMAIL not in allowed
+
+
+def test_media_where_no_text_block_fits(local):
+    screenshot = {"type": "computer_screenshot", "image_url": DATA_URL}
+    items = [
+        {"type": "computer_call_output", "output": screenshot},
+        {"type": "x_call", "input": {"a": DATA_URL}},
+    ]
+    hidden = local.hide({"model": "m", "input": items})
+    assert PIXELS not in json.dumps(hidden)
+    assert hidden["input"][0]["output"]["type"] == "computer_screenshot"
+
+
+def nested(depth):
+    return [nested(depth - 1)] if depth else EMAIL
+
+
+@pytest.mark.parametrize(
+    ("content", "fields", "code"),
+    [
+        ({"model": "m", "input": [[1, 2]]}, {}, "token_ids"),
+        ({"model": "m", "prompt": [1, 2]}, {}, "token_ids"),
+        (nested(101), {}, "too_deep"),
+        (chat("hi", logit_bias=nested(120)), {}, "too_deep"),
+        (EMAIL, {"truncated": True}, "truncated"),
+        (EMAIL, {"entities": ["EMAIL_ADRESS"]}, "unknown_entity_type"),
+    ],
+)
+def test_refusals_carry_nothing_of_the_content(local, content, fields, code):
+    reply = local.sanitize(content, **fields)
+    assert reply["blocked"]["code"] == code
+    assert isinstance(reply["content"], str) and EMAIL not in json.dumps(reply)
+
+
+def test_the_deepest_content_allowed_is_scanned(local):
+    assert "EMAIL_ADDRESS_" in json.dumps(local.hide(nested(100)))
+
+
+def test_an_answer_keeps_placeholders_and_loses_logprobs(local):
+    asked = label_of(local.sanitize(EMAIL), "EMAIL_ADDRESS")
+    choice = {
+        "message": {"role": "assistant", "content": f"PASSWORD={asked} {EMAIL}"},
+        "logprobs": {"content": []},
+    }
+    reply = local.sanitize({"choices": [choice]}, direction="response")
+    kept, made = LABEL.findall(reply["content"]["choices"][0]["message"]["content"])
+    assert kept == asked != made
+    assert reply["content"]["choices"][0]["logprobs"] is None
+    assert "restoration_token" not in reply and "note" not in reply
