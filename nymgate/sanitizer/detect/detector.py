@@ -13,16 +13,14 @@ from nymgate.sanitizer.detect.settings import DetectorSettings, DetectorSetupErr
 from nymgate.sanitizer.detect.span import LOWEST_THRESHOLD, Finder, Span
 from nymgate.sanitizer.detect.view import View, normalise
 
-_OFF_BY_DEFAULT = frozenset(
-    # Hiding these ruins answers.
-    "LOCATION ORGANIZATION DATE_TIME URL NRP AGE CA_POSTAL_CODE DE_PLZ UK_POSTCODE "
-    # These identify a company, a bank or a thing.
-    "ABA_ROUTING_NUMBER AU_ABN AU_ACN DE_BSNR DE_HANDELSREGISTER KR_BRN SE_ORGANISATIONSNUMMER SG_UEN UUID "
-    "ZA_COMPANY_REGISTRATION".split()
-)
+_NEEDED_FOR_ANSWERS = "LOCATION ORGANIZATION DATE_TIME URL NRP AGE CA_POSTAL_CODE DE_PLZ UK_POSTCODE"
+_NOT_PERSONAL = """ABA_ROUTING_NUMBER AU_ABN AU_ACN DE_BSNR DE_HANDELSREGISTER KR_BRN SE_ORGANISATIONSNUMMER
+    SG_UEN UUID ZA_COMPANY_REGISTRATION"""
+_OFF_BY_DEFAULT = frozenset(_NEEDED_FOR_ANSWERS.split() + _NOT_PERSONAL.split())
 # Patterns find these in labelled fields only. Offering them without NER would promise too much.
 _NEED_NER = frozenset({"PERSON", "STREET_ADDRESS"})
-_PERCENT_ENCODED_REST = re.compile(r"(?:%[0-9A-Fa-f]{2}[\w.~+-]*+)++")
+_PERCENT_ESCAPE = re.compile("%(?=[0-9A-Fa-f]{2})")
+_SECRET = frozenset({"SECRET"})
 
 
 class _Ner(Protocol):
@@ -65,21 +63,31 @@ class Detector:
     ) -> list[list[Span]]:
         """The spans of the wanted types in each text, sorted; they may overlap. Any failure raises."""
         views = [normalise(text) for text in texts]
-        found: list[list[Span]]
-        if self._patterns and (types := wanted & self._pattern_types):
-            found = [self._patterns.scan(view.text, types) for view in views]
-        else:
-            found = [[] for _ in views]
-        for finder in (*(own for own in self._own if own.entity_type in wanted), *extra):
+        found: list[list[Span]] = [[] for _ in texts]
+        pattern_types = wanted & self._pattern_types
+        if self._patterns and pattern_types:
+            found = [self._patterns.scan(view.text, pattern_types) for view in views]
+        own: list[Finder] = [recognizer for recognizer in self._own if recognizer.entity_type in wanted]
+        for finder in (*own, *extra):
             for spans, view in zip(found, views, strict=True):
                 spans += finder(view.text)
         if self._ner and (types := wanted & self._ner_types):
             for spans, tagged in zip(found, self._ner.scan([view.text for view in views]), strict=True):
                 spans += (_below_patterns(span) for span in tagged if span.entity_type in types)
-        return [
-            _in_original(spans, wanted, view, text) if spans else spans
-            for spans, view, text in zip(found, views, texts, strict=True)
-        ]
+        for index, (text, view) in enumerate(zip(texts, views, strict=True)):
+            spans = _in_original(found[index], view)
+            if "%" in text and "SECRET" in pattern_types:
+                spans += self._percent_encoded_secrets(text)
+            found[index] = _best_of(spans, wanted) if spans else spans
+        return found
+
+    def _percent_encoded_secrets(self, text: str) -> list[Span]:
+        """Decoded, a space, "/" or "&" in a password would read as its end. So read it undecoded too."""
+        undecodable, escapes = _PERCENT_ESCAPE.subn("~", text)
+        if not escapes or not self._patterns:
+            return []
+        view = normalise(undecodable)
+        return _in_original(self._patterns.scan(view.text, _SECRET), view)
 
 
 def _load_ner(settings: DetectorSettings) -> _Ner | None:
@@ -101,15 +109,11 @@ def _below_patterns(span: Span) -> Span:
     return span if span.score <= scores.NER_CEILING else span._replace(score=scores.NER_CEILING)
 
 
-def _in_original(spans: list[Span], wanted: frozenset[str], view: View, text: str) -> list[Span]:
-    best: dict[tuple[int, int, str], float] = {}
-    for start, end, entity_type, score in spans:
-        if score < LOWEST_THRESHOLD or start >= end or entity_type not in wanted:
-            continue
-        start, end = view.original(start, end)
-        # An encoded space or "&" looked like the end of the secret, but is part of it.
-        if entity_type == "SECRET" and (rest := _PERCENT_ENCODED_REST.match(text, end)):
-            end = rest.end()
-        key = start, end, entity_type
-        best[key] = max(score, best.get(key, 0))
-    return sorted(Span(*key, score) for key, score in best.items())
+def _in_original(spans: list[Span], view: View) -> list[Span]:
+    return [Span(*view.original(start, end), entity_type, score) for start, end, entity_type, score in spans]
+
+
+def _best_of(spans: list[Span], wanted: frozenset[str]) -> list[Span]:
+    """Sorted, with one span for each place and type."""
+    kept = (s for s in spans if s.score >= LOWEST_THRESHOLD and s.start < s.end and s.entity_type in wanted)
+    return list({span[:3]: span for span in sorted(kept)}.values())

@@ -16,6 +16,7 @@ PIECE_LENGTH = 32_000
 MARGIN = 2_048
 _LONGEST_EXTENSION = 8_000
 _LONGEST_KEY_BLOCK = 256_000
+_TRAILING_PUNCTUATION = 4
 _TOKEN = re.compile(r"""[^\s"'`<>,;]*""")
 
 
@@ -37,8 +38,8 @@ class Piece:
         adopted = []
         for start, end, entity_type, score in spans:
             if self._start <= start < self._end:
-                cut_short = self._token_end and end >= len(self.text) - 4
-                whole_end = self._token_end if cut_short and self._token_end else end + self._shift
+                cut_short = end >= len(self.text) - _TRAILING_PUNCTUATION
+                whole_end = self._token_end if self._token_end and cut_short else end + self._shift
                 adopted.append(Span(start + self._shift, whole_end, entity_type, score))
         return adopted
 

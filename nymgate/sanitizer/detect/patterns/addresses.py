@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from nymgate.sanitizer.detect.patterns import scores
-from nymgate.sanitizer.detect.patterns.rule import Rule, Text
+from nymgate.sanitizer.detect.patterns.rule import Rule, Text, words
 from nymgate.sanitizer.detect.span import Span
 
 # Scripts without spaces are left out: their sentences would become part of the address.
@@ -23,7 +23,7 @@ _NOT_A_DOMAIN = re.compile(
     r"|(?:openssh\.com|libssh\.org)|v?[0-9]+\..*\.(?:beta|alpha|rc|dev)",
     re.IGNORECASE,
 )
-_URL_PASSWORD = re.compile(r"://[^\s/:@]*:[^\s/@]*\Z")
+_URL_PASSWORD = re.compile(r"""://[^\s/:@"']*:(?![0-9]{1,5}[^\w@])[^\s"<>]*\Z""")
 _EMAIL_BEFORE = re.compile(r"mail\W{0,4}(?:address\W{0,4})?(?:is )?\Z")
 _AT, _DOT = r" ?[\[({]at[\])}] ?", r" ?[\[({]dot[\])}] ?"
 _SPELLED_OUT = re.compile(
@@ -34,111 +34,19 @@ _SPELLED_OUT = re.compile(
 )
 
 _HOME = re.compile(
-    r"(?:/home/|/Users/|[\\/][Uu]sers\\|:/[Uu]sers/|\\Documents and Settings\\)"
+    r"(?:/home/|/Users/|\\Users\\|:\\users\\|:/[Uu]sers/|\\Documents and Settings\\)"
     r"(\w[\w.'-]{0,31}+(?: [A-Z][\w.'-]{0,31}+(?=[\\/]))?)"
 )
 _WEB_PATH = re.compile(r"(?:https?://\S*|[\w}@.~])\Z")
 _MOUNT = re.compile(r"(?:/(?:mnt/)?[a-z]|/var|/usr|/export|/data|/host|[ '\"]-[a-z])\Z")
-_SHARED_ACCOUNTS = frozenset(
-    [
-        "admin",
-        "administrator",
-        "all",
-        "alice",
-        "api",
-        "app",
-        "appuser",
-        "azureuser",
-        "bin",
-        "bob",
-        "build",
-        "builder",
-        "centos",
-        "ci",
-        "circleci",
-        "code",
-        "coder",
-        "codespace",
-        "daemon",
-        "data",
-        "debian",
-        "default",
-        "demo",
-        "deploy",
-        "dev",
-        "developer",
-        "docker",
-        "ec2-user",
-        "example",
-        "foo",
-        "git",
-        "gitlab-runner",
-        "gitpod",
-        "gradle",
-        "guest",
-        "home",
-        "hadoop",
-        "index",
-        "jenkins",
-        "jovyan",
-        "kali",
-        "linuxbrew",
-        "me",
-        "my",
-        "myname",
-        "myuser",
-        "myusername",
-        "name",
-        "node",
-        "nobody",
-        "nonroot",
-        "opc",
-        "oracle",
-        "owner",
-        "pc",
-        "pi",
-        "postgres",
-        "project",
-        "projects",
-        "public",
-        "python",
-        "root",
-        "runner",
-        "runneradmin",
-        "sagemaker-user",
-        "sandbox",
-        "shared",
-        "site",
-        "someone",
-        "someuser",
-        "test",
-        "tester",
-        "tmp",
-        "travis",
-        "ubuntu",
-        "user",
-        "username",
-        "users",
-        "usr",
-        "vagrant",
-        "vscode",
-        "web",
-        "work",
-        "worker",
-        "workspace",
-        "www",
-        "www-data",
-        "xxx",
-        "you",
-        "your",
-        "your_name",
-        "your_user",
-        "your_username",
-        "your-username",
-        "yourname",
-        "youruser",
-        "yourusername",
-    ]
+_SHARED_ACCOUNTS = words(
+    """admin administrator all alice api app appuser azureuser bin bob build builder centos ci circleci code coder
+    codespace daemon data debian default demo deploy dev developer docker ec2-user example foo git
+    gitlab-runner gitpod gradle guest home hadoop index jenkins jovyan kali linuxbrew me my myname myuser
+    myusername name node nobody nonroot opc oracle owner pc pi postgres project projects public python root
+    runner runneradmin sagemaker-user sandbox shared site someone someuser test tester tmp travis ubuntu
+    user username users usr vagrant vscode web work worker workspace www www-data xxx you your your_name
+    your_user your_username your-username yourname youruser yourusername"""
 )
 
 _COMMON_ENDINGS = (
@@ -157,7 +65,7 @@ def find_emails(text: Text) -> Iterator[Span]:
     for match in _AT_DOMAIN.finditer(string):
         at, end = match.span()
         local = _LOCAL_REVERSED.match(string[max(0, at - _LONGEST_LOCAL) : at][::-1])
-        if not local or not (name := local[0].rstrip(".-+%")):
+        if not local or not (name := local[0][::-1].lstrip(".-+%")):
             continue
         start = at - len(name)
         if (
@@ -168,7 +76,7 @@ def find_emails(text: Text) -> Iterator[Span]:
             continue
         if "." not in match[1] and not _EMAIL_BEFORE.search(text.before(start, 24)):
             continue
-        if string[start - 1 : start] != ":" or not _URL_PASSWORD.search(text.before(at, 160)):
+        if not _URL_PASSWORD.search(string, max(0, at - 160), at):
             yield Span(start, end, "EMAIL_ADDRESS", scores.CERTAIN)
 
 

@@ -7,28 +7,34 @@ from nymgate.sanitizer.detect.patterns import scores
 from nymgate.sanitizer.detect.patterns.labels import Label
 from nymgate.sanitizer.detect.patterns.phones import EXTENSION
 from nymgate.sanitizer.detect.patterns.rule import Text
-from nymgate.sanitizer.detect.patterns.secret_values import find_secret
+from nymgate.sanitizer.detect.patterns.secret_labels import find_secret
 from nymgate.sanitizer.detect.patterns.shapes import is_date_or_amount, is_timestamp, is_uuid
 from nymgate.sanitizer.detect.patterns.vocabulary import LINKS, NUMBER_BEFORE, Kind
 from nymgate.sanitizer.detect.span import Span
 
 _PUNCTUATION = r"""(?:[\s"'`*:=#>()\[\]|,.№°_-]|</?\w{1,8}>)"""
 # Punctuation, markup and one linking word; else a few words of the same sentence that end in a link.
-_DIRECT = (
-    rf"{_PUNCTUATION}{{0,24}}?(?:(?<!\w)(?i:{LINKS}|value)(?![A-Za-z]){_PUNCTUATION}{{0,6}}?|[是为は]:? ?)?"
-)
+_LINK = rf"(?<!\w)(?i:{LINKS}|value)(?![\w-]){_PUNCTUATION}{{0,6}}?|[是为は]:? ?"
+_DIRECT = rf"{_PUNCTUATION}{{0,40}}?(?:{_LINK})??"
 _LOOSE = rf"""(?:,? [^\s\d:=]{{1,20}}(?<![.!?;])){{1,7}}?(?: (?i:{LINKS}):?|:|,) ["'*(]{{0,2}}"""
 _CODE = (
-    r"(?<![A-Za-z0-9])(?:[A-Z]{1,4} (?=[0-9]))?(?=[A-Za-z_/-]{0,16}[0-9])"
+    r"(?<![A-Za-z0-9])(?:(?!IS |NO |ID )[A-Z]{1,4} (?=[0-9]))?(?=[A-Za-z_/-]{0,16}[0-9])"
     r"[A-Za-z0-9]{1,40}+(?:[-/._][A-Za-z0-9]{1,24}+){0,7}+"
+    # More groups after a space, unless they begin a word, a time or an amount
     r"(?: (?:[0-9]{2,}+|[A-Z]+[0-9]|[0-9][A-Z])[A-Z0-9]{0,12}+(?:[-/][A-Z0-9]{1,12}+){0,3}+(?![a-z%]|[:.,][0-9])"
-    r"| (?:[0-9]|[A-Z](?= [0-9]{2}))(?![\w%]|[:.,/-][0-9]| [a-z])){0,7}+(?![A-Za-z0-9(@%]|[,:][0-9]{2,3}\b)"
+    r"| (?:[0-9]|[A-Z](?= [0-9]{2}))(?![\w%]|[:.,/-][0-9]| [a-z])){0,7}+"
+    r"(?![A-Za-z0-9(@%]|(?<![0-9]{4})[,:][0-9]{2,3}\b)"
 )
-_NUMBER = rf"(?<![0-9A-Za-z])\(?\+?[0-9](?:(?:[ ./-]|\) ?-?|[ -]?\(| [/-] )?[0-9]){{5,16}}(?![0-9]|[:.][0-9]){EXTENSION}"
+_NUMBER = (
+    r"(?<![0-9A-Za-z])\(?\+?[0-9](?:(?:[ ./-]|\) ?-?|[ -]?\("
+    r"|(?<![0-9] [0-9]{3})(?<![0-9]{6}) [/-] )?[0-9]){5,16}(?![0-9]|[:.][0-9])" + EXTENSION
+)
 _DIRECT_CODE, _LOOSE_CODE = (re.compile(f"{gap}({_CODE})") for gap in (_DIRECT, _LOOSE))
 _DIRECT_NUMBER, _LOOSE_NUMBER = (re.compile(f"{gap}({_NUMBER})") for gap in (_DIRECT, _LOOSE))
 _NEXT_CODE = re.compile(rf"""["']?(?:,| and| or| und| et| y) ["']?({_CODE})""")
 _NEXT_NUMBER = re.compile(rf"""["']?(?:,|;| /| and| or| und| oder| ou| o| y) ["']?({_NUMBER})""")
+# In "MRN-0048213" the label is a part of the number.
+_CAPITAL_PREFIX = re.compile(r"(?<![A-Za-z])[A-Z]{2,8}-?\Z")
 _DIGIT = re.compile("[0-9]")
 _NUMBER_BEFORE = re.compile(
     rf"(?<![^\W_])(?:{NUMBER_BEFORE})\.?[ _]?(?:(?:de la|del|de|di|du|da|do)[ _]?|d')?\Z"
@@ -42,15 +48,28 @@ _PROGRAMMERS_WORDS = re.compile(
     "user|record|case|client|document|chart|tenant|driver|acc(?!ou|t)|fall|personal|social|national|dl|sin"
 )
 
-_WORD = r"[^\W\d_a-z][^\W\d_]*(?:['.-][^\W\d_]+)*\.?"
-PERSON_NAME = (
-    rf"{_WORD}(?:,? (?:(?:van|von|der|den|de|del|la|los|da|dos|di|du|le|bin|al|y) ){{0,2}}{_WORD}){{0,4}}"
+_ROUND_NUMBER = re.compile(r"[0-9]{6,}|[0-9]{3,}\.[0-9]{4,}")
+# An address in memory, a hash, a file, a standard or something with a version
+_NOT_A_CODE = re.compile(
+    r"0x.*|[0-9a-f]{32,}|.*\.[a-z]{2,4}|(?:ISO|RFC|CVE|SHA|UTF|PEP)(?:\b|[0-9]).*|0+"
+    r"|[A-Za-z-]+[ -]v?[0-9]\.[0-9]\b.*|BSD-.*"
 )
-_FIELD = r"""(?:["']|\*\*)?(?: ?:(?:\*\*)?[ \t]{0,8}["']?| ?=>? ?["']|>)"""
-_NAME_FIELD = re.compile(rf"{_FIELD}({PERSON_NAME.replace(',? ', ' ')})(?=[\"'<,;|\r\n]|\Z|  |\t| \()")
+
+_WORD = r"[^\W\d_a-z][^\W\d_]{0,40}+(?:(?:''|[.'-])[^\W\d_]{1,40}+){0,4}\.?"
+_PARTICLES = "(?:(?:van|von|der|den|de|del|la|los|da|dos|di|du|le|bin|al|y) ){0,2}"
+PERSON_NAME = rf"{_PARTICLES}{_WORD}(?:,? {_PARTICLES}{_WORD}){{0,4}}"
+_FIELD = (
+    r"""(?:["']|\*\*)?(?: ?:(?:\*\*)?[ \t]{0,8}["']?| ?=>? ?["']|>"""
+    # The last cell of a row that is no header
+    r"| {0,40}\| {0,8}(?=[^|\n]{1,120}\|(?:\Z|\r?\n(?![|: ]*-))))"
+)
+_NAME_FIELD = re.compile(
+    rf"""{_FIELD}({_PARTICLES}{_WORD}(?: {_PARTICLES}{_WORD}){{0,4}})(?=["'<,;|\r\n\t]|\Z| [ (|])"""
+)
 _STREET_FIELD = re.compile(
     rf"{_FIELD}([^\s\"'<>|{{$\[][^\n\r\"<>|;:={{}}()\t]{{4,80}}?)(?=[\"<|;\r\n\t]|'[,}}]|,|\.?\Z|\. [A-Z]|  )"
 )
+_THING_NAME = re.compile(r"(?<=[a-z_])(?<!user)(?<!user_)full")
 _NOT_A_NAME = re.compile(
     r"string|str|text|none|null|true|false|unknown|n/?a|optional|required|varchar|yes|no|tbd|test|any|.*(?:name|field)",
     re.IGNORECASE,
@@ -78,7 +97,8 @@ def find_labelled(text: Text) -> Iterator[Span]:
             if _DIGIT.search(string, label.end, label.end + 100):
                 yield from _phones(string, label)
         elif kind is Kind.PERSON:
-            if (match := _NAME_FIELD.match(string, label.end)) and is_name(match[1]):
+            match = _NAME_FIELD.match(string, label.end)
+            if match and is_name(match[1]) and not _THING_NAME.match(text.lower, label.start):
                 yield Span(
                     match.start(1), match.start(1) + len(match[1].rstrip(".")), "PERSON", scores.LABELLED
                 )
@@ -101,13 +121,12 @@ def is_code(value: str, least_digits: int) -> bool:
     digit_count = count_digits(value)
     if digit_count < least_digits:
         capitals = sum(map(str.isupper, value))
-        if digit_count < 2 or len(value) <= least_digits or digit_count + capitals < max(least_digits, 5):
+        too_plain = digit_count + capitals < max(least_digits, 5) + (3 if digit_count < 3 else 0)
+        if not digit_count or too_plain or "_" in value or (" " in value and digit_count < 4):
             return False
-    return not (
-        (is_date_or_amount(value) and not re.fullmatch(r"[0-9]{6,}|[0-9]{3,}\.[0-9]{4,}", value))
-        or is_uuid(value)
-        or re.fullmatch(r"0x.*|[0-9a-f]{32,}|.*\.[a-z]{2,4}|(?:ISO|RFC|CVE|GPL|SHA|UTF|PEP)\b.*|0+", value)
-    )
+    if is_date_or_amount(value) and not _ROUND_NUMBER.fullmatch(value):
+        return False
+    return not is_uuid(value) and not _NOT_A_CODE.fullmatch(value)
 
 
 def is_phone(value: str, least_digits: int) -> bool:
@@ -144,7 +163,9 @@ def _codes(text: Text, label: Label) -> Iterator[Span]:
         least_digits = (6 if in_code else 4) if named else (8 if in_code else 6)
         if _SENTENCE_BREAK.search(string, label.end, match.start(1)):
             return
-        if not named and (is_timestamp(match[1]) or is_date_or_amount(match[1])):
+        if not named and (
+            is_timestamp(match[1]) or is_date_or_amount(match[1]) or count_digits(match[1]) < 5
+        ):
             return
     elif named and not in_code:
         match, least_digits = _LOOSE_CODE.match(string, label.end), 6
@@ -155,7 +176,9 @@ def _codes(text: Text, label: Label) -> Iterator[Span]:
     for _ in range(8):
         if not match or not is_code(match[1], least_digits) or _QUANTITY.match(text.lower, match.end()):
             return
-        yield Span(*match.span(1), code_type(label.kind, match[1]), scores.LABELLED)
+        prefix = _CAPITAL_PREFIX.search(string, max(label.start, match.start(1) - 9), match.start(1))
+        start = prefix.start() if prefix else match.start(1)
+        yield Span(start, match.end(1), code_type(label.kind, match[1]), scores.LABELLED)
         following = _NEXT_CODE.match(string, match.end())
         match = following if following and len(following[1]) == len(match[1]) else None
 

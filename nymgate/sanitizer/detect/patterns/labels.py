@@ -66,6 +66,8 @@ def find_labels(text: str, lowered: str) -> list[Label]:
         ending = _ENDING.match(lowered, end)
         if ending is None or not (end - start >= _COMPOUND_LENGTH or starts_word(text, start)):
             continue
+        if end - start <= 3 and start and lowered[start - 1].isdigit():
+            continue  # letters in a hex number
         if end == word_end and start >= labels[-1].start:
             continue
         while labels and labels[-1].start >= start:

@@ -12,155 +12,39 @@ from ahocorasick_rs import AhoCorasick, Implementation
 from nymgate.sanitizer.detect.patterns import scores
 from nymgate.sanitizer.detect.patterns.labels import lower, spellings, starts_word
 from nymgate.sanitizer.detect.patterns.prefilter import Prefilter, relax
-from nymgate.sanitizer.detect.patterns.rule import Rule, Text
+from nymgate.sanitizer.detect.patterns.rule import Rule, Text, words
 from nymgate.sanitizer.detect.patterns.shapes import is_date_or_amount, is_timestamp
 from nymgate.sanitizer.detect.span import Span
 
 TIMEOUT_SECONDS = 2.0
 
 # Types with a real check digit. The others' `validate_result` checks a format that many numbers have.
-_CHECKSUMMED = frozenset(
-    [
-        "AU_ABN",
-        "AU_MEDICARE",
-        "AU_TFN",
-        "DE_HEALTH_INSURANCE",
-        "DE_ID_CARD",
-        "DE_PASSPORT",
-        "DE_SOCIAL_SECURITY",
-        "DE_TAX_ID",
-        "DE_VAT_ID",
-        "ES_NIE",
-        "ES_NIF",
-        "FI_PERSONAL_IDENTITY_CODE",
-        "IN_AADHAAR",
-        "IT_FISCAL_CODE",
-        "KR_BRN",
-        "KR_FRN",
-        "KR_RRN",
-        "MEDICAL_LICENSE",
-        "PL_PESEL",
-        "SE_ORGANISATIONSNUMMER",
-        "SE_PERSONNUMMER",
-        "SG_UEN",
-        "TH_TNIN",
-        "TR_NATIONAL_ID",
-        "UK_NHS",
-        "US_NPI",
-        "ZA_ID_NUMBER",
-    ]
+_CHECKSUMMED = words(
+    """AU_ABN AU_MEDICARE AU_TFN DE_HEALTH_INSURANCE DE_ID_CARD DE_PASSPORT DE_SOCIAL_SECURITY DE_TAX_ID DE_VAT_ID
+    ES_NIE ES_NIF FI_PERSONAL_IDENTITY_CODE IN_AADHAAR IT_FISCAL_CODE KR_BRN KR_FRN KR_RRN MEDICAL_LICENSE
+    PL_PESEL SE_ORGANISATIONSNUMMER SE_PERSONNUMMER SG_UEN TH_TNIN TR_NATIONAL_ID UK_NHS US_NPI ZA_ID_NUMBER"""
 )
-# Types whose patterns, from this Presidio score up, are unlike anything else.
-_DISTINCTIVE_FROM = {
-    **dict.fromkeys(
-        [
-            "CA_SIN",
-            "DE_HANDELSREGISTER",
-            "IN_GSTIN",
-            "IN_PAN",
-            "KR_FRN",
-            "KR_RRN",
-            "PH_UMID",
-            "SG_NRIC_FIN",
-            "UK_DRIVING_LICENCE",
-            "UK_NINO",
-            "US_ITIN",
-            "US_MBI",
-            "US_SSN",
-            "ZA_COMPANY_REGISTRATION",
-        ],
-        0.4,
-    ),
-    "CA_POSTAL_CODE": 0.3,
-    "IT_FISCAL_CODE": 0.3,
-    "UK_POSTCODE": 0.1,
-    "UUID": 0.5,
-}
+# Types whose stronger patterns are unlike anything else.
+_DISTINCTIVE = words(
+    """CA_SIN IN_GSTIN IN_PAN KR_FRN KR_RRN PH_UMID SG_NRIC_FIN UK_DRIVING_LICENCE UK_NINO US_ITIN US_MBI US_SSN
+    ZA_COMPANY_REGISTRATION"""
+)
+_STRONG = 0.4
+# The same, for every pattern of the type. These have too few digits for a number window.
+_DISTINCTIVE_ANYWHERE = words("CA_POSTAL_CODE DE_HANDELSREGISTER IT_FISCAL_CODE UK_POSTCODE UUID")
 # Presidio's context words that say too little in prompts full of code, or in another language.
-_EVERYDAY = frozenset(
-    [
-        "ag",
-        "approval",
-        "association",
-        "auth",
-        "authorization",
-        "auto",
-        "billing",
-        "bir",
-        "canada",
-        "car",
-        "carta",
-        "certificate",
-        "cf",
-        "check",
-        "cie",
-        "cms",
-        "dak",
-        "dfa",
-        "dls",
-        "document",
-        "documento",
-        "drv",
-        "elettronica",
-        "elettronico",
-        "epic",
-        "estero",
-        "fin",
-        "firma",
-        "gesellschaft",
-        "id",
-        "identity",
-        "individual",
-        "invoice",
-        "italiano",
-        "kg",
-        "mot",
-        "nas",
-        "ort",
-        "pass",
-        "pi",
-        "provider",
-        "rechnung",
-        "reg",
-        "rente",
-        "save",
-        "security",
-        "specialty",
-        "ssid",
-        "states",
-        "taxonomy",
-        "travel",
-        "ug",
-        "united",
-        "us",
-        "viaggio",
-    ]
+_EVERYDAY = words(
+    """ag approval association auth authorization auto billing bir canada car carta certificate cf check cie cms
+    dak dfa dls document documento drv elettronica elettronico epic estero fin firma gesellschaft id
+    identity individual invoice italiano kg mot nas ort pass pi provider rechnung reg rente save security
+    specialty ssid states taxonomy travel ug united us viaggio"""
 )
 # These name an identifier, but not the country that issued it.
-_ANY_COUNTRY = frozenset(
-    [
-        "account",
-        "account#",
-        "acct",
-        "bank",
-        "claim",
-        "debit",
-        "driver",
-        "driving",
-        "identification",
-        "insurance",
-        "licence",
-        "lic",
-        "license",
-        "medical",
-        "member",
-        "permit",
-        "policy",
-        "subscriber",
-        "tax",
-    ]
+_ANY_COUNTRY = words(
+    """account account# acct bank claim debit driver driving identification insurance licence lic license medical
+    member permit policy subscriber tax"""
 )
-_ALSO = {"US_SSN": ["social security", "ss#"], "UK_NHS": ["nhs no"]}
+_ALSO = {"US_SSN": ["social security", "ss#"], "US_PRESCRIPTION_NUMBER": ["rx"]}
 _REACH_AFTER, _REACH_BEFORE, _LONGEST = 48, 20, 40
 _TWO_DIGITS = re.compile(r"[0-9][^0-9]{0,8}[0-9]")
 _FAR = re.compile(r"[.!?;] +[A-Z][a-z]+ |\n\s*\n|\n.*[:=].*[:=]|[0-9]{4}")
@@ -175,7 +59,7 @@ class _Pattern:
         self.recognizer = recognizer
         self.entity_type: str = recognizer.supported_entities[0]
         self.source: str = pattern.regex
-        self.distinctive: bool = pattern.score >= _DISTINCTIVE_FROM.get(self.entity_type, 2)
+        self.distinctive: bool = self.entity_type in _DISTINCTIVE and pattern.score >= _STRONG
         self.checksummed = self.entity_type in _CHECKSUMMED
         self.strength: float = pattern.score
 
@@ -190,7 +74,7 @@ class _Pattern:
         for match in self._compiled.finditer(window, timeout=TIMEOUT_SECONDS):
             value = match[0].rstrip(" _")
             first = start + match.start()
-            if not text.stands_alone(first, first + len(value)):
+            if not value.isprintable() or not text.stands_alone(first, first + len(value)):
                 continue
             valid = self.recognizer.validate_result(value)
             if (valid is None or valid) and not self.recognizer.invalidate_result(value):
@@ -211,16 +95,12 @@ class NationalIds:
                 if lower(word) not in _EVERYDAY:
                     for spelling in spellings(lower(word).strip()):
                         types_of[spelling].add(entity_type)
-        self._context = [
-            (types, len(types) == 1 and word not in _ANY_COUNTRY) for word, types in types_of.items()
-        ]
+        self._context = [(types, _is_specific(word, types)) for word, types in types_of.items()]
         self._find_context = AhoCorasick(types_of, implementation=Implementation.ContiguousNFA)
 
     def rules(self) -> list[Rule]:
         rules = [Rule(tuple({p.entity_type for p in self._patterns}), r"\d\D{0,8}\d", self._with_context)]
-        for pattern in self._unaided:
-            if pattern.entity_type in ("UUID", "UK_POSTCODE", "CA_POSTAL_CODE", "DE_HANDELSREGISTER"):
-                rules.append(_anywhere(pattern))
+        rules += [_anywhere(p) for p in self._patterns if p.entity_type in _DISTINCTIVE_ANYWHERE]
         numbers = tuple({p.entity_type for p in self._unaided})
         return [*rules, Rule(numbers, r"\d{4}|\d(?:[^\d\n]{0,3}\d){4}", self._without_context)]
 
@@ -260,9 +140,11 @@ class NationalIds:
                         )
 
 
-def _anywhere(pattern: _Pattern) -> Rule:
-    """For shapes with too few digits to stand in a number window."""
+def _is_specific(word: str, entity_types: set[str]) -> bool:
+    return word == "ssn" or (len(entity_types) == 1 and word not in _ANY_COUNTRY)
 
+
+def _anywhere(pattern: _Pattern) -> Rule:
     def find(text: Text) -> Iterator[Span]:
         for start, end, _ in pattern.matches(text, 0, len(text.string)):
             if pattern.entity_type == "UUID" or text.string[start:end].isupper():

@@ -20,7 +20,7 @@ _ISSUED = re.compile(
     r"4.{12}|3[0689].{12}|3[47].{13}|(?:2131|1800).{11}|(?:2[2-7]|3[0-9]|[456].|8[126]|9[78]).{14}|(?:4.|35|6.).{17}"
 )
 _GLUED_WORD = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z]*[g-zG-Z][A-Za-z]*\Z")
-_MORE_GROUPS = re.compile(r"(?<=[0-9] )|[0-9 -]{20}[0-9]{4}")
+_LAID_OUT_AS_CARD = re.compile(r"(?<![0-9A-F] )[3-6][0-9]{3}(?:[ -][0-9]{4}){3}(?![ -][0-9A-F]{4}\b)")
 
 _IBAN = re.compile(r"(?<![A-Za-z0-9])(?=([A-Za-z]{2} ?[0-9]{2}(?:[ .-]?[A-Za-z0-9]){11,30}))")
 _IBAN_START = re.compile(r"[0-9](?<=[A-Za-z]{2}[0-9])[0-9]|[0-9](?<=[A-Z]{2} [0-9])[0-9]")
@@ -52,10 +52,9 @@ def find_cards(text: Text) -> Iterator[Span]:
             if _recognizer("CreditCardRecognizer").validate_result(number):
                 if not (match["gap"] and re.fullmatch("(?:20[0-9]{2}){4}", number)):
                     yield Span(start, end, "CREDIT_CARD", scores.CERTAIN)
-            elif match["gap"] and len(number) == 16 and number[0] in "3456":
+            elif _LAID_OUT_AS_CARD.match(text.string, start) and end == match.end(1):
                 # A mistyped card still gives the rest of its digits away.
-                if not _MORE_GROUPS.match(text.string, start):
-                    yield Span(start, end, "CREDIT_CARD", scores.LIKELY)
+                yield Span(start, end, "CREDIT_CARD", scores.LIKELY)
 
 
 def _set_apart(text: Text, start: int, end: int) -> bool:
@@ -81,9 +80,7 @@ def find_ibans(text: Text) -> Iterator[Span]:
             upper = string[start : group.end()].isupper()
             if known and _iban_format(country).fullmatch(compact):
                 if valid or upper:
-                    best = Span(
-                        start, group.end(), "IBAN_CODE", scores.CERTAIN if valid else scores.DISTINCTIVE
-                    )
+                    best = Span(start, group.end(), "IBAN_CODE", scores.CERTAIN if valid else scores.NAMED)
                     break
             elif valid and upper and sum(map(str.isdigit, compact)) >= 14 and compact[0] + compact[1] > "AF":
                 best = Span(start, group.end(), "IBAN_CODE", scores.LIKELY)

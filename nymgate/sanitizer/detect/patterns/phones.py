@@ -62,8 +62,12 @@ def _international_end(match: re.Match[str]) -> int:
     value = match["international"]
     groups = list(_GROUP.finditer(match.string, *match.span("international")))
     number = "".join(group[0] for group in groups).removeprefix("00")
-    if len(number) < 8 or (is_date_or_amount(value.lstrip("+ ")) and not _is_registry_form(value)):
+    if len(number) < (11 if value[0] == "0" else 8) or (
+        is_date_or_amount(value.lstrip("+ ")) and not _is_registry_form(value)
+    ):
         return 0
+    if value[0] == "0" and all(len(group[0]) == 4 for group in groups):
+        return 0  # code points
     if value.startswith("+ ") and not (len(groups) > 2 and _possible(number[:3], len(number))):
         return 0
     if len(groups) == 1:

@@ -41,7 +41,7 @@ def presidio() -> Presidio:
             setattr(package, name, getattr(import_module(f"{_PACKAGE}.{module}"), name))
         folder = root / "predefined_recognizers"
         files = [folder / "generic" / f"{name}_recognizer.py" for name in _GENERIC]
-        files += sorted(folder.glob("country_specific/*/*_recognizer.py"))
+        files += sorted(folder.glob("country_specific/*/[!_]*.py"))
         predefined = {}
         for file in files:
             loaded = import_module(_module_name(root, file.with_suffix("")))

@@ -29,7 +29,7 @@ class Text:
     @cached_property
     def number_windows(self) -> list[tuple[int, int]]:
         """The stretches around four or more close digits."""
-        return merge_windows(
+        return _merge_windows(
             (max(0, match.start() - _CLUSTER_MARGIN), match.end() + _CLUSTER_MARGIN)
             for match in _DIGIT_CLUSTER.finditer(self.string)
         )
@@ -52,12 +52,16 @@ class Rule(NamedTuple):
     find: Callable[[Text], Iterable[Span]]
 
 
+def words(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
 def digits(count: int) -> str:
     """A trigger for `count` digits with little between them."""
     return rf"\d(?:[ ()./-]{{0,3}}\d){{{count - 1}}}"
 
 
-def merge_windows(windows: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+def _merge_windows(windows: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
     merged: list[tuple[int, int]] = []
     for start, end in windows:
         if merged and start <= merged[-1][1]:

@@ -116,7 +116,7 @@ def _is_url_password(value: str) -> bool:
 
 
 def _is_credential(value: str) -> bool:
-    return is_literal(value) and looks_generated(value)
+    return is_literal(value) and looks_generated(value) and value != "realm="
 
 
 RULES = [
@@ -154,7 +154,8 @@ RULES = [
     ),
     _rule(
         r"sshpass|login [^\n]*-p|mongo\w* [^\n]*-p|redis-cli|sqlcmd|ldap\w+ [^\n]*-w",
-        rf"\b(?:(?:sshpass|(?:docker|podman|az|oc|registry|cf) login|mongo(?:sh|dump|restore|export)?) {_SAME_COMMAND}(?<= )-p"
+        rf"\b(?:(?:sshpass|(?:docker|podman|az|oc|registry|cf) login"
+        rf"|mongo(?:sh|dump|restore|export)?) {_SAME_COMMAND}(?<= )-p"
         rf"|redis-cli {_SAME_COMMAND}(?<= )-a|sqlcmd {_SAME_COMMAND}(?<= )-P|ldap\w{{1,8}} {_SAME_COMMAND}(?<= )-w)"
         rf" ?(?![0-9]+:[0-9]+ ){_ARGUMENT}",
         is_literal,
@@ -169,7 +170,8 @@ RULES = [
     ),
     _rule(
         r"identified (?:with \w+ )?by|(?:user|role) [^\n]*password +'",
-        r"(?i:identified (?:with \w+ )?by|(?:user|role) [^\n;]{1,80}? password) +(?:'([^'\n]{1,200})'|\"([^\"\n]{1,200})\")",
+        r"(?i:identified (?:with \w+ )?by|(?:user|role) [^\n;]{1,80}? password)"
+        r" +(?:'([^'\n]{1,200})'|\"([^\"\n]{1,200})\")",
         is_literal,
         scores.DISTINCTIVE,
     ),

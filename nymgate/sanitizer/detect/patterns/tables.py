@@ -17,7 +17,7 @@ ENTITY_TYPES = (*labelled.ENTITY_TYPES, "DATE_TIME")
 _LONGEST_HEADER = 4000
 _SQL = "sql"
 _ENDS_CELL = re.compile(r"""["'`*\]]{0,2} *(?:\([^()\n]{1,20}\) *)?(?:[,;|\t)\r\n]|\Z)""")
-_HEADER_CELL = re.compile(r"(?:[^\W\d]|[#%])[\w #%/().'°?&$-]{0,48}|")
+_HEADER_CELL = re.compile(r"(?:[^\W\d]|[#%_])[\w #%/().'°?&$-]{0,64}|")
 _INSERT = re.compile(r"(?:insert|replace)\s[^();]{1,120}\(([^();]{1,4000})\)\s*values\s*")
 _SQL_VALUE = r"'(?:[^']|''|(?<=\w)'(?=\w)){0,8000}+'|\"[^\"]{0,8000}+\"|\([^()]{0,200}\)"
 _SQL_ROW = re.compile(rf"\s{{0,80}}\(((?:{_SQL_VALUE}|[^()'\";]{{1,200}}+){{1,800}}+)\)[ ]?,?")
@@ -99,16 +99,24 @@ def _delimited_table(text: str, start: int, end: int) -> Table | None:
     opening = re.match(r"""[^\t|]*?(?:: ?|= ?|\()["']{0,3}(?=[^\W\d][^:=]*\Z)""", line)
     offset = opening.end() if opening else 0
     names = [text[slice(*cell)] for cell in _cells(text, start + offset, start + len(line), delimiter)]
-    if len(names) < 2 or not all(_HEADER_CELL.fullmatch(name.strip("*`")) for name in names):
+    if sum(map(bool, names)) < 2 or not all(_HEADER_CELL.fullmatch(name.strip("*`")) for name in names):
         return None
     columns = _columns(names)
     if not any(columns):
         return None
     rule = _RULE_LINE.match(text, end + 1)
-    rows = _rows(_row_pattern(delimiter), text, rule.end() if rule else end + 1)
-    if not rows or len(_cells(text, *rows[0].span(1), delimiter)) != len(columns):
+    pattern = _row_pattern(delimiter)
+    row = pattern.match(text, rule.end() if rule else end + 1)
+    if row is None:
         return None
-    return Table(start, columns, delimiter, rows)
+    first = [text[slice(*cell)] for cell in _cells(text, *row.span(1), delimiter)]
+    if len(first) != len(columns):
+        return None
+    # A form has its labels down the first column, and its values beside them.
+    named = [index for index, name in enumerate(names) if name]
+    if _is_heading(first[named[0]]) or (len(named) == 2 and line[0] == "|" and not rule):
+        return None
+    return Table(start, columns, delimiter, _rows(pattern, text, row.start()))
 
 
 @cache
@@ -152,11 +160,16 @@ def _columns(names: list[str]) -> list[Kind | None]:
     return [None if kind is Kind.EMAIL or (kind is Kind.NAME and not personal) else kind for kind in kinds]
 
 
+def _is_heading(cell: str) -> bool:
+    name = cell.strip("*:")
+    return any(label.start == 0 and label.end == len(name) for label in find_labels(name, lower(name)))
+
+
 def _column(name: str) -> Kind | None:
     name = name.partition(" (")[0]
     lowered = lower(name)
     labels: list[Label] = find_labels(name, lowered)
-    if not labels or labels[-1].end != len(name):
+    if not labels or labels[-1].end != len(name) or name.count(" ") > 4:
         return None
     label = labels[-1]
     if label.kind in (Kind.TOKEN, Kind.KEY) and label.numbered:

@@ -1,0 +1,95 @@
+import json
+import random
+from functools import cache
+
+import pytest
+
+from nymgate.sanitizer.detect import pieces
+from nymgate.sanitizer.detect.detector import Detector
+from nymgate.sanitizer.detect.pieces import MARGIN, PIECE_LENGTH, split
+from nymgate.sanitizer.detect.settings import DetectorSettings
+from nymgate.sanitizer.detect.tagger import OVERLAP
+from tests.detect.marked import jumble, key_block, merged, patterns_only
+
+
+@cache
+def bundled():
+    return Detector(DetectorSettings())
+
+
+def in_pieces(detector, text):
+    parts = split(text)
+    found = detector.scan([part.text for part in parts], detector.default_types)
+    return sorted(span for part, spans in zip(parts, found, strict=True) for span in part.adopt(spans))
+
+
+def whole(detector, text):
+    return detector.scan([text], detector.default_types)[0]
+
+
+def fragment(chance):
+    count = chance.randrange(1, 200)
+    numbers = [chance.randrange(10**6, 10**7) for _ in range(count)]
+    return chance.choice(
+        [
+            "The parcel left the depot on time. " * count,
+            "".join(f"Ask Odile Quill at o{n}@example.org or 415-555-{n % 10000:04}. " for n in numbers[:40]),
+            "\n\nnote,customer_no,phone\n" + "".join(f'"a,\nb",{n},{n + 1}\n' for n in numbers) + "\n",
+            "\n\n| Item | MRN |\n|--|--|\n" + "".join(f"| desk | {n} |\n" for n in numbers) + "\n",
+            "\nINSERT INTO t (a, passport) VALUES " + ",".join(f"('x', {n})" for n in numbers) + ";\n",
+            f"\n{key_block(count)}\n",
+            f" eyJ{jumble(count * 20)}.eyJ{jumble(count * 90)}.{jumble(40)} ",
+            f"\nAPI_TOKEN={jumble(count * 100)}\n",
+            f' "secret": "{jumble(count * 100)}", ',
+            " t\u200bove%40example.org Zoë C:\\Users\\nils\\a " * (count // 8),
+            "\u200b" * count * 20,
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_pieces_equal_a_plain_scan(seed, monkeypatch):
+    monkeypatch.setattr(pieces, "PIECE_LENGTH", 3_000)
+    chance = random.Random(seed)
+    text = "".join(fragment(chance) for _ in range(10))
+    if seed % 2:
+        text = json.dumps({"output": text})
+    expected = whole(patterns_only(), text)
+    assert expected
+    assert len(split(text)) > 1
+    assert in_pieces(patterns_only(), text) == expected
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_pieces_equal_a_plain_scan_with_the_tagger(seed, monkeypatch):
+    monkeypatch.setattr(pieces, "PIECE_LENGTH", 3_000)
+    chance = random.Random(seed)
+    text = "".join(fragment(chance) for _ in range(10))
+    assert merged(in_pieces(bundled(), text)) == merged(whole(bundled(), text))
+
+
+def test_margin_covers_what_the_tagger_sees():
+    assert MARGIN >= OVERLAP
+
+
+def test_a_long_text_is_scanned_to_its_end():
+    text = "x" * (PIECE_LENGTH - 8) + " tove@example.org " + "lorem ipsum " * 110_000 + "nils@example.org"
+    assert [text[s.start : s.end] for s in in_pieces(patterns_only(), text)] == [
+        "tove@example.org",
+        "nils@example.org",
+    ]
+
+
+def test_pieces_stay_small_without_spaces():
+    assert max(len(piece.text) for piece in split("a" * 1_000_000)) < 1.5 * PIECE_LENGTH
+
+
+def test_a_growing_text_keeps_its_earlier_pieces():
+    text = "".join(f"line {number}\n" for number in range(20_000))
+    before, after = split(text), split(text + "more\n" * 9_000)
+    assert [piece.text for piece in before[:-2]] == [piece.text for piece in after[: len(before) - 2]]
+
+
+def test_a_short_text_is_one_piece():
+    (piece,) = split("tove@example.org")
+    assert piece.adopt(whole(patterns_only(), piece.text)) == [(0, 16, "EMAIL_ADDRESS", 1.0)]
