@@ -1,0 +1,1 @@
+"""The gateway: proxies the OpenAI and Anthropic APIs through a sanitizer."""

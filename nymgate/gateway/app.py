@@ -1,0 +1,132 @@
+"""The front door: operations endpoints, access checks, errors, and each request's log line."""
+
+import asyncio
+import logging
+import os
+import time
+from dataclasses import replace
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from nymgate.common.access import is_foreign
+from nymgate.common.logs import log, loggable_id
+
+from .answering import TRACE_HEADER
+from .documents import encode
+from .endpoints import MODELS, find_endpoint
+from .errors import GatewayError
+from .pipeline import proxy
+from .runtime import Runtime
+
+# As nginx logs a caller that left.
+_CALLER_LEFT = 499
+
+
+class App:
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        runtime = self.runtime
+        runtime.open_requests += 1
+        try:
+            if not runtime.config.virtual_keys and is_foreign(request.headers):
+                return await _logged(runtime, request, foreign=True)
+            if request.method in ("GET", "HEAD") and (response := await _operations(runtime, request.path)):
+                return response
+            return await _logged(runtime, request)
+        finally:
+            runtime.open_requests -= 1
+
+
+async def _operations(runtime: Runtime, path: str) -> web.Response | None:
+    if path == "/healthz":
+        return _json({"status": "ok"})
+    if path == "/readyz":
+        ready = await runtime.screening.is_ready()
+        return _json({"status": "ok"}) if ready else _json({"status": "the sanitizer is unavailable"}, 503)
+    if path == runtime.config.server.metrics_path:
+        body = generate_latest(runtime.metrics.registry)
+        return web.Response(body=body, headers={"content-type": CONTENT_TYPE_LATEST})
+    return None
+
+
+async def _logged(runtime: Runtime, request: web.BaseRequest, *, foreign: bool = False) -> web.StreamResponse:
+    started = time.perf_counter()
+    trace_id = loggable_id(request.headers.get("x-request-id", "")) or os.urandom(16).hex()
+    report: dict[str, object] = {"trace_id": trace_id, "endpoint": "unknown"}
+    status = _CALLER_LEFT
+    try:
+        try:
+            if foreign:
+                message = "Without virtual keys, the gateway answers only this machine, and no web page."
+                raise GatewayError("foreign_origin", message)
+            response = await _api(runtime, request, report)
+        except GatewayError as error:
+            response = _refuse(runtime, request, error, report)
+        except ConnectionError:
+            raise asyncio.CancelledError from None
+        except Exception as error:
+            log(logging.ERROR, "request_crashed", trace_id=trace_id, error=error)
+            if request.writer.output_size and request.transport:
+                request.transport.close()
+            response = _refuse(
+                runtime, request, GatewayError("internal_error", "The gateway failed."), report
+            )
+        status = response.status
+        return response
+    finally:
+        seconds = time.perf_counter() - started
+        runtime.metrics.count_request(str(report["endpoint"]), status, seconds)
+        log(logging.INFO, "request", status=status, ms=round(seconds * 1000, 1), **report)
+
+
+async def _api(runtime: Runtime, request: web.BaseRequest, report: dict[str, object]) -> web.StreamResponse:
+    caller = runtime.callers.authenticate(request.headers)
+    if caller.key:
+        report["tenant"] = caller.tenant
+    path = request.path.rstrip("/")
+    if request.headers.get("upgrade", "").lower() == "websocket" and not path.startswith("/v1/realtime"):
+        raise GatewayError("websocket_unsupported", "A WebSocket cannot be sanitized. Use plain HTTP.")
+    endpoint, stored_id = find_endpoint(request.method, path)
+    report["endpoint"] = endpoint.name
+    if endpoint is MODELS:
+        endpoint = replace(MODELS, anthropic=_speaks_anthropic(request))
+        wanted, known = path.removeprefix("/v1/models").removeprefix("/"), runtime.router.models(caller)
+        if wanted in known or not (runtime.router.passes_through and caller.own_keys):
+            return _models(known, wanted, endpoint.anthropic)
+    return await proxy(runtime, request, caller, endpoint, stored_id, report)
+
+
+def _models(known: list[str], wanted: str, anthropic: bool) -> web.Response:
+    def entry(name: str) -> dict[str, object]:
+        if anthropic:
+            return {"id": name, "type": "model", "display_name": name, "created_at": "1970-01-01T00:00:00Z"}
+        return {"id": name, "object": "model", "created": 0, "owned_by": "nymgate"}
+
+    if wanted:
+        if wanted not in known:
+            raise GatewayError("model_not_found", "No route has this name.", "model")
+        return _json(entry(wanted))
+    ends = {"first_id": known[0], "last_id": known[-1]} if known else {"first_id": None, "last_id": None}
+    page = {"has_more": False, **ends} if anthropic else {"object": "list"}
+    return _json({**page, "data": [entry(name) for name in known]})
+
+
+def _refuse(
+    runtime: Runtime, request: web.BaseRequest, error: GatewayError, report: dict[str, object]
+) -> web.Response:
+    runtime.metrics.refusals.labels(error.label).inc()
+    report["code"] = error.label
+    response = error.response(_speaks_anthropic(request))
+    response.headers[TRACE_HEADER] = str(report["trace_id"])
+    return response
+
+
+def _speaks_anthropic(request: web.BaseRequest) -> bool:
+    return "anthropic-version" in request.headers or request.path.startswith("/v1/messages")
+
+
+def _json(value: object, status: int = 200) -> web.Response:
+    return web.Response(status=status, body=encode(value), content_type="application/json")

@@ -1,0 +1,130 @@
+"""Chooses the provider, and the model's name there."""
+
+import random
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from .callers import KEY_HEADER, Caller
+from .config.tables import DEMO, GatewayConfig, Provider, Route, RouteCache, Target
+from .endpoints import Endpoint
+from .errors import GatewayError
+
+# A model's name reaches the provider unscanned, so one that no route spells out must look like a name.
+_MODEL_NAME = re.compile(r"[\w.:/@+=~\[\]-]{1,256}", re.ASCII)
+
+_DEFAULT_PROVIDERS = [
+    Provider.model_validate({"name": name, "kind": name, "api_base": f"https://api.{name}.com"})
+    for name in ("openai", "anthropic")
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Destination:
+    route: str
+    provider: str
+    model: str | None = None
+    cache: RouteCache | None = None
+
+
+def providers_of(config: GatewayConfig) -> list[Provider]:
+    return list(config.providers) or _DEFAULT_PROVIDERS
+
+
+class Router:
+    def __init__(self, config: GatewayConfig) -> None:
+        self.passes_through = not config.providers
+        self._providers = {provider.name: provider for provider in providers_of(config)}
+        self._routes = config.routes
+        self._exact = {route.model: route for route in config.routes if not route.is_glob}
+        self._exact.setdefault(DEMO, Route(model=DEMO, targets=(Target(provider=DEMO),)))
+        self._globs = [route for route in config.routes if route.is_glob]
+        self._turns: dict[str, int] = {}
+
+    def models(self, caller: Caller) -> list[str]:
+        return [
+            name
+            for name, route in self._exact.items()
+            if caller.may_use_model(name) and any(caller.may_use_provider(t.provider) for t in route.targets)
+        ]
+
+    def route(self, caller: Caller, endpoint: Endpoint, model: str, holder: str | None) -> Destination:
+        """`holder` is the provider that holds the conversation so far."""
+        route = self._exact.get(model)
+        if route is None and _MODEL_NAME.fullmatch(model):
+            route = next((each for each in self._globs if fnmatchcase(model, each.model)), None)
+            route = route or self._default_route(endpoint)
+        if route is None:
+            raise GatewayError(
+                "model_not_found", "No route serves this model. GET /v1/models lists the models.", "model"
+            )
+        targets = [target for target in route.targets if caller.may_use_provider(target.provider)]
+        if not targets or not caller.may_use_model(model):
+            raise GatewayError("model_not_allowed", "This virtual key may not use this model.", "model")
+        target = self._choose(route, [each for each in targets if each.provider == holder] or targets)
+        self._require_key(caller, target.provider)
+        return Destination(route.model, target.provider, target.model or model, route.cache)
+
+    def route_without_model(self, caller: Caller, endpoint: Endpoint, holder: str | None) -> Destination:
+        """The holder, or else the first provider of the dialect that a route gives this caller."""
+        if endpoint.model == "optional" and caller.key and caller.key.models:
+            raise GatewayError("invalid_request", "This virtual key must name a model.", "model")
+        names = [
+            name
+            for name, provider in self._providers.items()
+            if (provider.kind == "anthropic") == endpoint.anthropic and self._reaches(caller, name)
+        ]
+        if holder and (holder == DEMO or holder in self._providers) and caller.may_use_provider(holder):
+            names = [holder]
+        if not names:
+            raise GatewayError("model_not_found", "No provider serves this request without a model.", "model")
+        self._require_key(caller, names[0])
+        return Destination("", names[0])
+
+    def uses_own_key(self, caller: Caller, provider: str) -> bool:
+        known = self._providers.get(provider)
+        return bool(caller.own_keys and known and not (known.api_key or known.api_key_env))
+
+    def _default_route(self, endpoint: Endpoint) -> Route | None:
+        if not self.passes_through or endpoint.name == "rerank":
+            return None
+        return _DEFAULT_ROUTES[endpoint.anthropic]
+
+    def _reaches(self, caller: Caller, provider: str) -> bool:
+        return caller.may_use_provider(provider) and (
+            self.passes_through
+            or any(
+                target.provider == provider and (route.is_glob or caller.may_use_model(route.model))
+                for route in self._routes
+                for target in route.targets
+            )
+        )
+
+    def _require_key(self, caller: Caller, provider: str) -> None:
+        if self.passes_through and provider != DEMO and not caller.own_keys:
+            raise GatewayError(
+                "missing_provider_key",
+                f"The gateway has no key for {provider}. Send your own as the API key (a virtual key then "
+                f'goes in {KEY_HEADER}), or try the model "{DEMO}", which needs none.',
+            )
+
+    def _choose(self, route: Route, targets: list[Target]) -> Target:
+        if len(targets) == 1:
+            return targets[0]
+        if route.strategy == "random":
+            return random.choices(targets, [target.weight for target in targets])[0]
+        weights = [target.weight if route.strategy == "weighted" else 1 for target in targets]
+        turn = self._turns[route.model] = self._turns.get(route.model, -1) + 1
+        place = turn % sum(weights)
+        for target, weight in zip(targets, weights, strict=True):
+            if (place := place - weight) < 0:
+                return target
+        raise AssertionError
+
+
+_DEFAULT_ROUTES = {
+    provider.kind == "anthropic": Route(
+        model="*", targets=(Target(provider=provider.name),), cache=RouteCache(enabled=True)
+    )
+    for provider in _DEFAULT_PROVIDERS
+}

@@ -1,0 +1,88 @@
+"""Starts the gateway, reloads its config and stops it."""
+
+import asyncio
+import gc
+import logging
+import socket
+
+from prometheus_client import disable_created_metrics
+
+from nymgate.common.access import is_loopback
+from nymgate.common.config import ConfigError, ConfigFile
+from nymgate.common.logs import log
+from nymgate.common.reload import watch_config
+from nymgate.common.serving import Http1Server, bind, run_service, serve
+
+from .app import App
+from .config import GatewayConfig, load_gateway_config, weakenings
+from .runtime import Lasting, Runtime
+from .streams.relay import LINGER_SECONDS
+
+_NEED_A_RESTART = (
+    *(("server", key) for key in ("host", "port", "state_dir", "store_url", "store_password_env")),
+    ("cache", "max_memory_bytes"),
+)
+
+
+def run(file: ConfigFile) -> None:
+    config = load_gateway_config(file)
+    listener = bind(config.server.host, config.server.port)
+    disable_created_metrics()  # type: ignore[no-untyped-call]
+    run_service(_serve(file, config, listener))
+
+
+async def _serve(file: ConfigFile, config: GatewayConfig, listener: socket.socket) -> None:
+    lasting = Lasting(config)
+    app = App(Runtime(config, lasting))
+    reloader = _Reloader(app, lasting)
+    watching = asyncio.create_task(watch_config(file.path, reloader.apply, lasting.metrics.registry))
+    if not config.pii_sanitizer.screens_requests:
+        log(logging.WARNING, "requests_unsanitized", reason="[pii_sanitizer] turns the request leg off")
+    # Full collections would otherwise walk every imported module while streams wait.
+    gc.freeze()
+    try:
+        await serve(Http1Server(app.handle), listener)
+    finally:
+        watching.cancel()
+        await reloader.close()
+        await app.runtime.close()
+        await lasting.close()
+
+
+class _Reloader:
+    def __init__(self, app: App, lasting: Lasting) -> None:
+        self._app, self._lasting = app, lasting
+        self._at_start = app.runtime.config
+        self._retiring: set[asyncio.Task[None]] = set()
+
+    async def apply(self, file: ConfigFile) -> None:
+        config = await asyncio.to_thread(load_gateway_config, file)
+        if not config.virtual_keys and not is_loopback(self._at_start.server.host):
+            raise ConfigError(file.problem("virtual_keys", "the gateway still listens beyond loopback"))
+        old, self._app.runtime = self._app.runtime, Runtime(config, self._lasting)
+        self._retiring.add(task := asyncio.create_task(_retire(old)))
+        task.add_done_callback(self._retiring.discard)
+        weakened = weakenings(old.config, config)
+        needs_restart = [
+            f"{table}.{key}"
+            for table, key in _NEED_A_RESTART
+            if getattr(getattr(config, table), key) != getattr(getattr(self._at_start, table), key)
+        ]
+        level = logging.WARNING if weakened or needs_restart else logging.INFO
+        log(level, "config_reloaded", weakened=weakened, needs_restart=needs_restart)
+
+    async def close(self) -> None:
+        for task in self._retiring:
+            task.cancel()
+        await asyncio.gather(*self._retiring, return_exceptions=True)
+
+
+async def _retire(runtime: Runtime) -> None:
+    try:
+        while True:
+            idle = not runtime.open_requests
+            await asyncio.sleep(LINGER_SECONDS)
+            if idle:
+                break
+    finally:
+        await runtime.close()

@@ -1,0 +1,121 @@
+"""The response cache. It holds answers as the provider sent them, placeholders and all."""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import msgspec
+
+from ..config.tables import GatewayConfig, RouteCache
+from ..documents import LARGE_BYTES, encode
+from ..exchange import Answer, Exchange, Outbound
+from ..metrics import Metrics
+from ..streams.sse import data_of, split_events
+from .stores import Store, StoreError
+
+CACHE_HEADER = "x-nymgate-cache"
+_FORMAT = "v1"
+# Other headers differ from call to call without changing the answer.
+_SIGNIFICANT_HEADERS = ("anthropic-", "openai-", "chatgpt-")
+_REPLAY_BYTES = 64 * 1024
+
+
+class _Entry(msgspec.Struct, array_like=True):
+    content_type: str
+    is_events: bool
+    body: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    key: str
+    ttl: int
+
+
+class ResponseCache:
+    def __init__(self, config: GatewayConfig, store: Store, metrics: Metrics) -> None:
+        self._config, self._store, self._metrics = config.cache, store, metrics
+        self._bases = {provider.name: str(provider.api_base) for provider in config.providers}
+
+    async def slot_for(self, exchange: Exchange, outbound: Outbound) -> Slot | None:
+        """None if this request is not to be cached."""
+        if not (self._config.enabled and exchange.endpoint.cacheable):
+            return None
+        caller, provider = exchange.caller, exchange.destination.provider
+        route = exchange.destination.cache or RouteCache()
+        if not (route.enabled if caller.key is None or caller.key.cache is None else caller.key.cache):
+            return None
+        tenant = caller.tenant
+        scope = [
+            (tenant.org, tenant.team, tenant.project),
+            caller.key_digest if route.per_key else None,
+            caller.credential if outbound.own_key else None,
+            (provider, self._bases.get(provider), outbound.path, outbound.query),
+            sorted(item for item in outbound.headers.items() if item[0].startswith(_SIGNIFICANT_HEADERS)),
+        ]
+        digest = hashlib.sha256(encode(scope))
+        if len(outbound.body) > LARGE_BYTES:
+            await asyncio.to_thread(digest.update, outbound.body)
+        else:
+            digest.update(outbound.body)
+        key = f"{self._config.namespace}:cache:{_FORMAT}:{digest.hexdigest()}"
+        return Slot(key, route.ttl_secs or self._config.default_ttl_secs)
+
+    async def get(self, exchange: Exchange, slot: Slot) -> Answer | None:
+        entry = None
+        with suppress(StoreError, msgspec.DecodeError):
+            if stored := await self._store.get(slot.key):
+                entry = msgspec.msgpack.decode(stored, type=_Entry)
+        exchange.report["cache"] = result = "hit" if entry else "miss"
+        self._metrics.cache.labels(result).inc()
+        if entry is None:
+            return None
+        headers = {"content-type": entry.content_type, CACHE_HEADER: result}
+        if entry.is_events:
+            return Answer(200, headers, chunks=_replay(entry.body), is_events=True)
+        return Answer(200, headers, entry.body)
+
+    async def keep(self, exchange: Exchange, slot: Slot, answer: Answer) -> None:
+        answer.headers[CACHE_HEADER] = "miss"
+        if answer.status != 200:
+            return
+        if answer.chunks:
+            answer.chunks = self._keep_stream(exchange, slot, answer, answer.chunks)
+        elif "json" in answer.headers.get("content-type", ""):
+            await self._put(slot, answer, answer.body)
+
+    async def _keep_stream(
+        self, exchange: Exchange, slot: Slot, answer: Answer, chunks: AsyncIterator[bytes]
+    ) -> AsyncIterator[bytes]:
+        """The stream is not delayed. It is stored just before its last event, after which callers hang up."""
+        dialect, seen = exchange.endpoint.events, bytearray()
+        async for run in chunks:
+            if dialect and len(seen) <= self._config.max_entry_bytes:
+                seen += run
+                if any(dialect.is_last(data_of(event)) for event in split_events(run)) and not _has_error(
+                    seen
+                ):
+                    await self._put(slot, answer, bytes(seen))
+            yield run
+
+    async def _put(self, slot: Slot, answer: Answer, body: bytes) -> None:
+        if len(body) <= self._config.max_entry_bytes:
+            entry = _Entry(answer.headers.get("content-type", "text/event-stream"), answer.is_events, body)
+            with suppress(StoreError):
+                await self._store.put(slot.key, msgspec.msgpack.encode(entry), slot.ttl)
+
+
+def _has_error(events: bytearray) -> bool:
+    # Inside a JSON string these quotes would be escaped.
+    return any(mark in events for mark in (b'"error":{', b'"error": {', b'"error":"', b'"error": "'))
+
+
+async def _replay(events: bytes) -> AsyncIterator[bytes]:
+    start = 0
+    while start < len(events):
+        boundary = events.find(b"\n\n", start + _REPLAY_BYTES)
+        end = boundary + 2 if boundary >= 0 else len(events)
+        yield events[start:end]
+        start = end

@@ -1,0 +1,199 @@
+"""Conversations that the provider holds: which token goes with a response's or a conversation's id."""
+
+import hashlib
+import hmac
+import os
+import re
+from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import msgspec
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from nymgate.contract.envelopes import Finding
+
+from ..callers import Caller
+from ..documents import Document, give_way, value_of
+from ..endpoints import Endpoint
+from ..errors import GatewayError
+from ..exchange import Answer, Screened
+from ..streams.sse import data_of, split_events
+from .stores import Store, StoreError
+
+TTL_SECONDS = 30 * 24 * 3600
+_FORMAT = "v1"
+_NONCE_BYTES = 12
+_NUMBERED = re.compile(r"_\d{1,7}\W*\Z")
+_OPAQUE_ITEMS = ("compaction", "item_reference")
+
+
+class Link(msgspec.Struct, array_like=True):
+    provider: str
+    token: str | None
+    sound: bool
+    """Whether every placeholder that the provider holds means what `token` says, or is unknown to it."""
+
+
+class _Reference(msgspec.Struct):
+    """The part of a request item, an answer or a first event that names something."""
+
+    id: str | None = None
+    type: str | None = None
+    previous_message_id: str | None = None
+
+
+class _Named(_Reference):
+    response: _Reference | None = None
+    message: _Reference | str | None = None
+
+
+class _Compacted(_Reference):
+    output: list[_Reference] = []
+
+
+_NAMED = msgspec.json.Decoder(_Named)
+_COMPACTED = msgspec.json.Decoder(_Compacted)
+
+
+@dataclass(slots=True)
+class History:
+    """How a request stands to what the provider holds."""
+
+    continues: bool = False
+    parent: Link | None = None
+    conversation: str | None = None
+    stores_answer: bool = False
+
+    @property
+    def provider(self) -> str | None:
+        return self.parent.provider if self.parent else None
+
+    @property
+    def token(self) -> str | None:
+        return self.parent.token if self.parent else None
+
+    def link_after(self, screened: Screened, provider: str) -> Link:
+        """Where this turn's labels might mean someone else in earlier turns, the link has no token."""
+        parent = self.parent if self.continues else Link(provider, None, True)
+        if screened.raw:
+            return parent or Link(provider, None, False)
+        carried = parent is not None and parent.sound and (parent.token is None or screened.inherited)
+        if not carried and not _are_keyed(screened.findings):
+            return Link(provider, None, False)
+        token = screened.token or (self.token if screened.inherited else None)
+        return Link(
+            provider, token, screened.token is not None or screened.inherited or not screened.findings
+        )
+
+
+def _are_keyed(findings: Sequence[Finding]) -> bool:
+    """A sanitizer that reports modes has our extensions, and derives unnumbered labels from the value."""
+    return bool(findings) and all(
+        finding.mode and not any(map(_NUMBERED.search, finding.placeholders)) for finding in findings
+    )
+
+
+class Chains:
+    """An entry is found and opened only with both the id and the caller's credential."""
+
+    def __init__(self, store: Store, namespace: str) -> None:
+        self._store, self._prefix = store, f"{namespace}:chain:{_FORMAT}:"
+
+    async def history(
+        self, caller: Caller, endpoint: Endpoint, stored_id: str | None, body: Document
+    ) -> History:
+        history, parent_id, fields = History(), stored_id, body.fields
+        if endpoint.anthropic:
+            if thread := value_of(fields, "thread", _Reference):
+                history.stores_answer, parent_id = endpoint.answer == "text", thread.previous_message_id
+        elif stored_id:
+            history.conversation = stored_id if endpoint.stores_answer else None
+        elif endpoint.stores_answer or endpoint.name == "input_tokens":
+            named = value_of(fields, "conversation", _Reference)
+            conversation = named.id if named else value_of(fields, "conversation", str)
+            parent_id = (
+                value_of(fields, "previous_response_id", str) or conversation or await _opaque_item(body)
+            )
+            if endpoint.stores_answer:
+                history.conversation = conversation
+                history.stores_answer = (
+                    endpoint.name == "compact" or value_of(fields, "store", bool) is not False
+                )
+        if parent_id:
+            history.continues, history.parent = True, await self._get(caller, parent_id)
+        return history
+
+    async def record(
+        self, caller: Caller, endpoint: Endpoint, history: History, link: Link, answer: Answer
+    ) -> None:
+        """Entries are written before the caller learns an id, so the next turn finds them on any replica."""
+        if history.conversation:
+            await self._put(caller, history.conversation, link)
+        if history.stores_answer and answer.chunks:
+            answer.chunks = self._record_stream(caller, link, answer.chunks)
+        elif history.stores_answer:
+            await give_way(len(answer.body))
+            for name in _ids_in(answer.body, compacted=endpoint.name == "compact"):
+                await self._put(caller, name, link)
+
+    async def _record_stream(
+        self, caller: Caller, link: Link, chunks: AsyncIterator[bytes]
+    ) -> AsyncIterator[bytes]:
+        name = None
+        async for run in chunks:
+            if name is None:
+                ids = (name for event in split_events(run) for name in _ids_in(data_of(event)))
+                if name := next(ids, None):
+                    await self._put(caller, name, link)
+            yield run
+
+    async def _get(self, caller: Caller, name: str) -> Link | None:
+        key, cipher = self._secrets(caller, name)
+        try:
+            sealed = await self._store.get(key)
+        except StoreError:
+            # Going on would send out values that earlier turns hid.
+            message = "The gateway cannot read the earlier turns of this conversation. Try again."
+            raise GatewayError("store_unavailable", message) from None
+        with suppress(InvalidTag, ValueError):
+            if sealed:
+                plain = cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], None)
+                return msgspec.msgpack.decode(plain, type=Link)
+        return None
+
+    async def _put(self, caller: Caller, name: str, link: Link) -> None:
+        key, cipher = self._secrets(caller, name)
+        nonce = os.urandom(_NONCE_BYTES)
+        with suppress(StoreError):
+            await self._store.put(
+                key, nonce + cipher.encrypt(nonce, msgspec.msgpack.encode(link), None), TTL_SECONDS
+            )
+
+    def _secrets(self, caller: Caller, name: str) -> tuple[str, AESGCM]:
+        derived = hmac.digest(caller.credential, name.encode(), hashlib.sha512)
+        return self._prefix + derived[:24].hex(), AESGCM(derived[32:])
+
+
+async def _opaque_item(body: Document) -> str | None:
+    """The id of the last input item that stands for text which the provider holds."""
+    if not any(b'"%b"' % kind.encode() in body.source for kind in _OPAQUE_ITEMS):
+        return None
+    await give_way(len(body.source))
+    items = value_of(body.fields, "input", list[_Reference]) or []
+    return next((item.id or "unnamed" for item in reversed(items) if item.type in _OPAQUE_ITEMS), None)
+
+
+def _ids_in(data: bytes, *, compacted: bool = False) -> list[str]:
+    named: list[object]
+    try:
+        if compacted:
+            whole = _COMPACTED.decode(data)
+            named = [whole, *(item for item in whole.output if item.type == "compaction")]
+        else:
+            first = _NAMED.decode(data)
+            named = [first.response or first.message or first]
+    except (ValueError, RecursionError):
+        return []
+    return [each.id for each in named if isinstance(each, _Reference) and each.id]

@@ -1,0 +1,1 @@
+"""Restores streamed answers as they arrive."""

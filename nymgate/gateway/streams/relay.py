@@ -1,0 +1,171 @@
+"""Moves a stream's bytes between provider, sanitizer and caller."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
+
+from nymgate.contract.duplex import Duplex
+from nymgate.contract.envelopes import RestoreReply
+from nymgate.contract.errors import ContractError, TransportError
+
+from ..delivery import Delivery
+from ..errors import GatewayError
+from .restorer import StreamRestorer
+
+# Waiting for the end of the reply lets the next stream reuse the connection.
+LINGER_SECONDS = 1.0
+
+_lingering: set[asyncio.Task[None]] = set()
+
+
+class RestoringRelay:
+    """The caller's task reads the provider and writes lines. A second reads replies; a third calls /restore."""
+
+    def __init__(
+        self,
+        restorer: StreamRestorer,
+        delivery: Delivery,
+        *,
+        open_stream: Callable[[], Awaitable[Duplex]],
+        restore: Callable[[bytes], Awaitable[RestoreReply]],
+        timeout: float,
+    ) -> None:
+        self.failure: str | None = None
+        self._restorer, self._sender, self._delivery = restorer, restorer.sender, delivery
+        self._open_stream, self._restore, self._timeout = open_stream, restore, timeout
+        self._loop = asyncio.get_running_loop()
+        self._duplex: Duplex | None = None
+        self._progress = asyncio.Event()
+        self._parts_task: asyncio.Task[None] | None = None
+        self._deadline = asyncio.timeout(None)
+        self._timer: asyncio.TimerHandle | None = None
+        self._owed_since = 0.0
+
+    async def run(self, events: AsyncIterator[bytes]) -> None:
+        """A provider's failure is raised only after the caller has all the text that came before it."""
+        replies = self._loop.create_task(self._read_replies())
+        try:
+            # The reader enters its deadline before a timer can touch it.
+            await asyncio.sleep(0)
+            cut = await self._pass_on(events)
+            self._start_clock()
+            self._restorer.finish()
+            await self._send_lines(end=True)
+            while not self._restorer.empty:
+                await self._wait()
+        except BaseException:
+            replies.cancel()
+            raise
+        finally:
+            if self._timer:
+                self._timer.cancel()
+            if self._parts_task:
+                self._parts_task.cancel()
+        if not replies.done():
+            _lingering.add(replies)
+            replies.add_done_callback(_lingering.discard)
+            self._expire(LINGER_SECONDS)
+        if cut:
+            raise cut
+
+    async def _pass_on(self, events: AsyncIterator[bytes]) -> GatewayError | None:
+        restorer = self._restorer
+        try:
+            async for run in events:
+                self._start_clock()
+                restorer.feed(run)
+                await self._send_lines()
+                while restorer.full:
+                    self._start_clock()
+                    restorer.relieve()
+                    await self._send_lines()
+                    if restorer.full:
+                        await self._wait()
+                await self._delivery.keep_pace()
+        except GatewayError as error:
+            return error
+        return None
+
+    async def _send_lines(self, *, end: bool = False) -> None:
+        """While the window is full this waits, and so the provider is not read."""
+        sender = self._sender
+        if self._restorer.has_parts and not self._parts_task:
+            self._parts_task = self._loop.create_task(self._restore_parts())
+        await self._deliver()
+        while sender.backlog:
+            if not self._timer:
+                self._timer = self._loop.call_at(self._owed_since + self._timeout, self._check_clock)
+            if self._duplex and (lines := sender.data_to_send()):
+                try:
+                    await self._duplex.write(lines, end=end and not sender.backlog)
+                except ContractError as error:
+                    await self._fail(str(error))
+            else:
+                await self._wait()
+
+    async def _read_replies(self) -> None:
+        try:
+            async with self._deadline:
+                self._duplex = duplex = await self._open_stream()
+                self._progress.set()
+                while data := await duplex.read():
+                    if self._sender.receive(data):
+                        self._owed_since = self._loop.time()
+                        await self._deliver()
+                        self._progress.set()
+                raise TransportError("the sanitizer ended the restore stream")
+        except ContractError as error:
+            await self._fail(str(error), parts_too=self._sender.owed or not self._sender.ended)
+        except TimeoutError:
+            await self._fail(f"no reply within {self._timeout:g} s", parts_too=self._sender.owed)
+        finally:
+            if self._duplex:
+                self._duplex.close()
+
+    async def _restore_parts(self) -> None:
+        try:
+            while self._restorer.has_parts:
+                reply = await self._restore(self._restorer.parts_to_restore())
+                self._restorer.accept_parts(reply.content)
+                await self._deliver()
+                self._progress.set()
+        except ContractError as error:
+            await self._fail(str(error))
+        self._parts_task = None
+
+    async def _fail(self, reason: str, *, parts_too: bool = True) -> None:
+        self.failure = self.failure or reason
+        self._restorer.fail() if parts_too else self._sender.fail()
+        if self._duplex:
+            self._duplex.close()
+        await self._deliver()
+        self._progress.set()
+
+    async def _deliver(self) -> None:
+        if ready := self._restorer.ready():
+            # The server cancels the caller's task when the connection is lost.
+            with suppress(ConnectionError):
+                await self._delivery.write(ready)
+
+    async def _wait(self) -> None:
+        self._progress.clear()
+        await self._progress.wait()
+
+    def _start_clock(self) -> None:
+        if not self._sender.owed:
+            self._owed_since = self._loop.time()
+
+    def _check_clock(self) -> None:
+        """One timer serves many tokens: it is moved on when it fires, not at each reply."""
+        self._timer = None
+        if self._sender.owed or self._sender.backlog:
+            due = self._owed_since + self._timeout
+            if due - self._loop.time() > 0.001:
+                self._timer = self._loop.call_at(due, self._check_clock)
+            else:
+                self._expire(0)
+
+    def _expire(self, seconds: float) -> None:
+        # It cannot be moved once it has expired or been left.
+        with suppress(RuntimeError):
+            self._deadline.reschedule(self._loop.time() + seconds)
