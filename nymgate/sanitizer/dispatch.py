@@ -44,19 +44,16 @@ class Dispatcher:
         metrics.queue_capacity.set(settings.max_queue)
 
     async def sanitize(self, body: bytes) -> Answer:
-        deadline = self._scan_deadline(body)
         try:
-            answer: Answer | Share = await self._scanners.run("sanitize", body, deadline=deadline)
-            return await self._share(body, answer, deadline) if isinstance(answer, Share) else answer
+            return await self._on_scanners(body, "sanitize", "scan")
         except TimeoutError:
             envelope = decode(body, ENVELOPE)
             answer = refused(refusals.scan_deadline(), is_answer=envelope.direction == "response")
             answer.trace_id = envelope.trace_id
             return answer
 
-    async def on_scanner(self, method: str, body: bytes) -> Any:
-        """Any other method of the engine that scans."""
-        return await self._scanners.run(method, body, deadline=self._scan_deadline(body))
+    async def preview(self, body: bytes) -> Answer:
+        return await self._on_scanners(body, "preview", "preview_scan")
 
     async def restore(self, body: bytes) -> Answer:
         answer: Answer = await self._on_restorer("restore", body)
@@ -86,7 +83,11 @@ class Dispatcher:
         self._scanners.close()
         self._restorer.close()
 
-    async def _share(self, body: bytes, share: Share, deadline: float) -> Answer:
+    async def _on_scanners(self, body: bytes, method: str, batch_method: str) -> Answer:
+        deadline = self._scan_deadline(body)
+        share: Answer | Share = await self._scanners.run(method, body, deadline=deadline)
+        if isinstance(share, Answer):
+            return share
         results: list[bytes] = []
         characters = 0
 
@@ -95,7 +96,7 @@ class Dispatcher:
             nonlocal characters
             while share.batches:
                 result, count = await self._scanners.run(
-                    "scan", share.batches.pop(), deadline=deadline, admitted=True
+                    batch_method, share.batches.pop(), deadline=deadline, admitted=True
                 )
                 results.append(result)
                 characters += count
@@ -104,7 +105,7 @@ class Dispatcher:
             await asyncio.gather(*(lane() for _ in range(self._scanners.size)))
         finally:
             share.batches.clear()
-        answer: Answer = await self._scanners.run("sanitize", body, results, deadline=deadline, admitted=True)
+        answer: Answer = await self._scanners.run(method, body, results, deadline=deadline, admitted=True)
         answer.scanned_characters += characters
         return answer
 

@@ -3,7 +3,6 @@
 import pickle
 import re
 from dataclasses import dataclass
-from typing import Any
 
 import msgspec
 
@@ -16,14 +15,17 @@ from nymgate.contract.envelopes import (
     SanitizeRequest,
     Tenant,
 )
-from nymgate.contract.errors import ViolationError
 from nymgate.contract.wire import TooDeepError, decode
 
 from . import refusals
+from .console.reply import QUESTION, console_reply
+from .document.content import read_content
 from .loading import Setup
 from .mapping import Mapping
 from .masking.mask import Masked, mask
 from .policy.resolve import EffectivePolicy, Scope
+from .preview.previewer import Previewer
+from .preview.source import Source
 from .refusals import Refusal
 from .replies import Answer, opens_as_answer, refused, unknown_token
 from .restoring.content import restore_content
@@ -66,6 +68,7 @@ class Engine:
         self.setup = setup
         self.state = state
         self._scanner = Scanner(setup.detector, state.spans)
+        self._previewer = Previewer(setup.detector, state.keys)
 
     def sanitize(self, body: bytes, scanned: list[bytes] | None = None) -> Answer | Share:
         """`scanned` holds the results of a Share that an earlier call returned."""
@@ -86,6 +89,24 @@ class Engine:
         scope, pieces = pickle.loads(batch)
         scanned = self._scanner.scan(pieces, self.setup.policy.resolve(scope))
         return pickle.dumps(scanned), self._scanner.take_counts()[0]
+
+    def preview(self, body: bytes, scanned: list[bytes] | None = None) -> Answer | Share:
+        """The console's `sanitize`, which keeps nothing. Each batch of a Share goes to `preview_scan`."""
+        question = decode(body, QUESTION)
+        source = Source(question.text)
+        scope = question.scope(source)
+        policy = self.setup.policy.resolve(scope)
+        try:
+            preview = self._previewer.preview(source, policy, scope.tenant, _joined(scanned))
+        except Refusal as refusal:
+            return Answer(console_reply(source, self.setup.policy, policy, refusal.blocked))
+        except TooMuchForOne as work:
+            return Share([pickle.dumps((scope, batch)) for batch in work.batches])
+        return Answer(console_reply(source, self.setup.policy, policy, preview))
+
+    def preview_scan(self, batch: bytes) -> tuple[bytes, int]:
+        scope, pieces = pickle.loads(batch)
+        return pickle.dumps(self._previewer.scanner.scan(pieces, self.setup.policy.resolve(scope))), 0
 
     def restore(self, body: bytes) -> Answer:
         request = decode(body, _RESTORE)
@@ -131,9 +152,9 @@ class Engine:
         tenant, is_answer = envelope.tenant, envelope.direction == "response"
         policy = self.policy_for(envelope.scope)
         parent = self.state.vault.redeem(envelope.parent_token, tenant) if envelope.parent_token else None
-        scanned = None if results is None else _joined(results)
+        scanned = _joined(results)
         masked = mask(
-            _content_of(envelope),
+            read_content(envelope.content),
             policy,
             lambda texts: self._scanner.spans(texts, policy, tenant, scanned),
             key=self.state.keys.placeholders,
@@ -169,15 +190,7 @@ class Engine:
         return self.state.vault.deposit(masked.mapping, tenant, ttl)
 
 
-def _content_of(envelope: Envelope) -> Any:
-    try:
-        return decode(envelope.content, _ANY)
-    except TooDeepError:
-        raise refusals.too_deep() from None
-    except ViolationError as error:
-        # The envelope was fine, so this is the caller's doing: a number out of range, or bytes that are not UTF-8.
-        raise refusals.unreadable(str(error).partition(" - at ")[0]) from None
-
-
-def _joined(results: list[bytes]) -> Scanned:
+def _joined(results: list[bytes] | None) -> Scanned | None:
+    if results is None:
+        return None
     return {key: spans for result in results for key, spans in pickle.loads(result).items()}

@@ -13,6 +13,8 @@ from nymgate.common.logs import log, loggable_id
 from nymgate.contract.envelopes import TRACE_HEADER
 from nymgate.contract.errors import TransportError, ViolationError
 from nymgate.sanitizer import refusals
+from nymgate.sanitizer.console.page import PREVIEW_HEADERS, PREVIEW_PATH, pages
+from nymgate.sanitizer.console.reply import MAX_PASTE_BYTES
 from nymgate.sanitizer.dispatch import Dispatcher
 from nymgate.sanitizer.metrics import ENDPOINTS, Metrics
 from nymgate.sanitizer.pool import Overloaded
@@ -37,11 +39,13 @@ class Endpoints:
             "/healthz": self._healthz,
             "/readyz": self._readyz,
             "/metrics": self._scrape,
+            **pages(self._credential[0] if self._credential else ""),
         }
         self._posts = {
             "/sanitize": self._sanitize,
             "/restore": self._restore,
             "/restore-stream": self._stream,
+            PREVIEW_PATH: self._preview,
         }
 
     async def __call__(self, request: Request) -> Response:
@@ -75,6 +79,8 @@ class Endpoints:
                 ms=round(seconds * 1000, 1),
                 **facts,
             )
+        elif request.path == PREVIEW_PATH and result.status >= 500:
+            log(logging.ERROR, "preview_failed", **facts)
         return result
 
     async def _route(self, request: Request) -> Answer | Response:
@@ -133,6 +139,16 @@ class Endpoints:
 
     async def _stream(self, request: Request) -> Answer | Response:
         return await restore_stream(request, self._dispatcher, self._metrics)
+
+    async def _preview(self, request: Request) -> Answer | Response:
+        limit = min(self._settings.max_body_bytes, MAX_PASTE_BYTES)
+        try:
+            body = await read_body(request, limit)
+        except TooLarge:
+            message = f"The console takes {limit:,} bytes at most. Use `nymgate scan` for large files."
+            raise HttpError(413, "too_large", message) from None
+        # Not an Answer, so that a trial never counts as traffic.
+        return Response(200, (await self._dispatcher.preview(body)).body, PREVIEW_HEADERS)
 
     async def _healthz(self, request: Request) -> Response:
         engine = self._dispatcher.engine

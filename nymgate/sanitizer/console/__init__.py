@@ -1,0 +1,1 @@
+"""The page at `/`, which shows what the policy does to a text."""
