@@ -85,6 +85,7 @@ FOUND = {
         "il numero di conto è ⟦000447120⟧",
         "CPF ⟦418.227.390-05⟧",
         "mijn klantnummer is ⟦5520918⟧",
+        "number plate ⟦4471 KZT⟧, customer_id: ⟦cus_Q7vKx2Lm9RtZ4b⟧",
         "numer klienta ⟦88120457⟧",
         "account numbers ⟦44712055⟧ and ⟦44712099⟧",
     ],

@@ -107,10 +107,10 @@ def find_urls(text: Text) -> Iterator[Span]:
 
 
 RULES = [
-    Rule(("EMAIL_ADDRESS",), r"\S@\S", find_emails),
+    Rule(("EMAIL_ADDRESS",), r"\S@[^\s@]", find_emails),
     Rule(
         ("EMAIL_ADDRESS",),
-        r"[\[({](?:at|dot)[\])}]|\w dot \w|\w @ [\w.-]+\.(?:com|org|net|edu|gov)",
+        r"[\[({](?:at|dot)[\])}]|\w dot \w|\w @ [\w-]+\.[a-z]",
         find_spelled_out_emails,
     ),
     Rule(("PERSON",), r"/home/|[\\/]users[\\/]|and settings\\", find_home_directories),

@@ -8,6 +8,7 @@ from nymgate.sanitizer.detect.patterns.labels import Label
 from nymgate.sanitizer.detect.patterns.phones import EXTENSION
 from nymgate.sanitizer.detect.patterns.rule import Text
 from nymgate.sanitizer.detect.patterns.secret_labels import find_secret
+from nymgate.sanitizer.detect.patterns.secret_values import looks_random
 from nymgate.sanitizer.detect.patterns.shapes import is_date_or_amount, is_timestamp, is_uuid
 from nymgate.sanitizer.detect.patterns.vocabulary import LINKS, NUMBER_BEFORE, Kind
 from nymgate.sanitizer.detect.span import Span
@@ -22,7 +23,7 @@ _CODE = (
     r"[A-Za-z0-9]{1,40}+(?:[-/._][A-Za-z0-9]{1,24}+){0,7}+"
     # More groups after a space, unless they begin a word, a time or an amount
     r"(?: (?:[0-9]{2,}+|[A-Z]+[0-9]|[0-9][A-Z])[A-Z0-9]{0,12}+(?:[-/][A-Z0-9]{1,12}+){0,3}+(?![a-z%]|[:.,][0-9])"
-    r"| (?:[0-9]|[A-Z](?= [0-9]{2}))(?![\w%]|[:.,/-][0-9]| [a-z])){0,7}+"
+    r"| (?:[0-9]|[A-Z](?= [0-9]{2}|[.,;\x22\n]|\Z))(?![\w%]|[:.,/-][0-9]| [a-z])){0,7}+"
     r"(?![A-Za-z0-9(@%]|(?<![0-9]{4})[,:][0-9]{2,3}\b)"
 )
 _NUMBER = (
@@ -31,6 +32,7 @@ _NUMBER = (
 )
 _DIRECT_CODE, _LOOSE_CODE = (re.compile(f"{gap}({_CODE})") for gap in (_DIRECT, _LOOSE))
 _DIRECT_NUMBER, _LOOSE_NUMBER = (re.compile(f"{gap}({_NUMBER})") for gap in (_DIRECT, _LOOSE))
+_PLATE = re.compile(rf"{_DIRECT}(?<![A-Za-z0-9])([A-ZÄÖÜ0-9]{{1,8}}(?:[ -][A-Z0-9]{{1,5}}\b){{0,3}})\b")
 _NEXT_CODE = re.compile(rf"""["']?(?:,| and| or| und| et| y) ["']?({_CODE})""")
 _NEXT_NUMBER = re.compile(rf"""["']?(?:,|;| /| and| or| und| oder| ou| o| y) ["']?({_NUMBER})""")
 # In "MRN-0048213" the label is a part of the number.
@@ -48,6 +50,7 @@ _PROGRAMMERS_WORDS = re.compile(
     "user|record|case|client|document|chart|tenant|driver|acc(?!ou|t)|fall|personal|social|national|dl|sin"
 )
 
+_FIELD_SIGN = re.compile(r"""["'*]{0,2} ?[:=#]""")
 _ROUND_NUMBER = re.compile(r"[0-9]{6,}|[0-9]{3,}\.[0-9]{4,}")
 # An address in memory, a hash, a file, a standard or something with a version
 _NOT_A_CODE = re.compile(
@@ -96,6 +99,10 @@ def find_labelled(text: Text) -> Iterator[Span]:
         elif kind is Kind.PHONE or kind is Kind.CALL:
             if _DIGIT.search(string, label.end, label.end + 100):
                 yield from _phones(string, label)
+        elif kind is Kind.PLATE:
+            match = _PLATE.match(string, label.end)
+            if match and len(match[1]) >= 5 and _DIGIT.search(match[1]) and not is_date_or_amount(match[1]):
+                yield Span(*match.span(1), "ID_NUMBER", scores.LABELLED)
         elif kind is Kind.PERSON:
             match = _NAME_FIELD.match(string, label.end)
             if match and is_name(match[1]) and not _THING_NAME.match(text.lower, label.start):
@@ -119,7 +126,7 @@ def count_digits(value: str) -> int:
 def is_code(value: str, least_digits: int) -> bool:
     """Letters make a code more telling, so one with letters needs fewer digits."""
     digit_count = count_digits(value)
-    if digit_count < least_digits:
+    if digit_count < least_digits and not (len(value) <= 24 and looks_random(value)):
         capitals = sum(map(str.isupper, value))
         too_plain = digit_count + capitals < max(least_digits, 5) + (3 if digit_count < 3 else 0)
         if not digit_count or too_plain or "_" in value or (" " in value and digit_count < 4):
@@ -158,6 +165,8 @@ def _codes(text: Text, label: Label) -> Iterator[Span]:
     string = text.string
     named = label.kind in (Kind.DOCUMENT, Kind.IBAN) or is_numbered(text.lower, label)
     in_code = label.kind is Kind.HOLDER and _PROGRAMMERS_WORDS.match(text.lower, label.start)
+    if in_code and not named and not _FIELD_SIGN.match(string, label.end):
+        return
     match = _DIRECT_CODE.match(string, label.end)
     if match:
         least_digits = (6 if in_code else 4) if named else (8 if in_code else 6)

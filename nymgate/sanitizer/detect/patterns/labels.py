@@ -11,6 +11,7 @@ from nymgate.sanitizer.detect.patterns.vocabulary import NUMBER_AFTER, WORDS, Ki
 
 # A word this long keeps its meaning at the end of a compound: "dbpassword", "Firmenkundennummer".
 _COMPOUND_LENGTH = 6
+_LEADING_KINDS = (Kind.PASSWORD, Kind.TOKEN)
 _UNSPACED_SCRIPTS = "\u0e00"
 _LETTER = r"[^\W\d_\u0e00-\U0010ffff]"
 _ENDING = re.compile(rf"((?:\.?[ _-]?(?:(?:{NUMBER_AFTER})\.?|#)){{1,3}})?(?:_?[12](?![0-9]))?(?!{_LETTER})")
@@ -64,7 +65,11 @@ def find_labels(text: str, lowered: str) -> list[Label]:
     word_end = 0
     for index, start, end in _SEARCH(lowered, True):
         ending = _ENDING.match(lowered, end)
-        if ending is None or not (end - start >= _COMPOUND_LENGTH or starts_word(text, start)):
+        kind = _KINDS[index]
+        # A camelCase name may go on after the word for a secret: `passwordAgain`.
+        if ending is None and not (kind in _LEADING_KINDS and starts_word(text, end)):
+            continue
+        if end - start < _COMPOUND_LENGTH and not starts_word(text, start):
             continue
         if end - start <= 3 and start and lowered[start - 1].isdigit():
             continue  # letters in a hex number
@@ -73,5 +78,5 @@ def find_labels(text: str, lowered: str) -> list[Label]:
         while labels and labels[-1].start >= start:
             labels.pop()
         word_end = end
-        labels.append(Label(start, ending.end(), _KINDS[index], ending[1] is not None))
+        labels.append(Label(start, ending.end() if ending else end, kind, bool(ending and ending[1])))
     return labels

@@ -26,12 +26,12 @@ _CHECKSUMMED = words(
 )
 # Types whose stronger patterns are unlike anything else.
 _DISTINCTIVE = words(
-    """CA_SIN IN_GSTIN IN_PAN KR_FRN KR_RRN PH_UMID SG_NRIC_FIN UK_DRIVING_LICENCE UK_NINO US_ITIN US_MBI US_SSN
-    ZA_COMPANY_REGISTRATION"""
+    """CA_SIN IN_GSTIN IN_PAN IT_FISCAL_CODE KR_FRN KR_RRN PH_UMID SG_NRIC_FIN UK_DRIVING_LICENCE UK_NINO US_ITIN
+    US_MBI US_SSN ZA_COMPANY_REGISTRATION"""
 )
 _STRONG = 0.4
 # The same, for every pattern of the type. These have too few digits for a number window.
-_DISTINCTIVE_ANYWHERE = words("CA_POSTAL_CODE DE_HANDELSREGISTER IT_FISCAL_CODE UK_POSTCODE UUID")
+_DISTINCTIVE_ANYWHERE = words("CA_POSTAL_CODE DE_HANDELSREGISTER UK_POSTCODE UUID")
 # Presidio's context words that say too little in prompts full of code, or in another language.
 _EVERYDAY = words(
     """ag approval association auth authorization auto billing bir canada car carta certificate cf check cie cms
@@ -59,7 +59,9 @@ class _Pattern:
         self.recognizer = recognizer
         self.entity_type: str = recognizer.supported_entities[0]
         self.source: str = pattern.regex
-        self.distinctive: bool = self.entity_type in _DISTINCTIVE and pattern.score >= _STRONG
+        self.distinctive: bool = self.entity_type in _DISTINCTIVE and (
+            pattern.score >= _STRONG or len(recognizer.patterns) == 1
+        )
         self.checksummed = self.entity_type in _CHECKSUMMED
         self.strength: float = pattern.score
 
@@ -99,10 +101,10 @@ class NationalIds:
         self._find_context = AhoCorasick(types_of, implementation=Implementation.ContiguousNFA)
 
     def rules(self) -> list[Rule]:
-        rules = [Rule(tuple({p.entity_type for p in self._patterns}), r"\d\D{0,8}\d", self._with_context)]
+        rules = [Rule(tuple({p.entity_type for p in self._patterns}), r"\d", self._with_context)]
         rules += [_anywhere(p) for p in self._patterns if p.entity_type in _DISTINCTIVE_ANYWHERE]
         numbers = tuple({p.entity_type for p in self._unaided})
-        return [*rules, Rule(numbers, r"\d{4}|\d(?:[^\d\n]{0,3}\d){4}", self._without_context)]
+        return [*rules, Rule(numbers, r"\d\d", self._without_context)]
 
     def _without_context(self, text: Text) -> Iterator[Span]:
         for window_start, window_end in text.number_windows:
@@ -114,6 +116,8 @@ class NationalIds:
 
     def _with_context(self, text: Text) -> Iterator[Span]:
         string = text.string
+        if not _TWO_DIGITS.search(string):
+            return
         for word, word_start, word_end in self._find_context.find_matches_as_indexes(text.lower, True):
             if not (starts_word(string, word_start) and starts_word(string, word_end)):
                 continue

@@ -26,7 +26,7 @@ _VERSION_AFTER = re.compile(
 _ADDRESS_BEFORE = re.compile(
     r"(?<![a-z])(?:ip|ipv4|addr|address|host|server|client|from|ping|ssh)(?![a-z])|//\Z|@\Z"
 )
-_SHORT_OCTETS = re.compile(r"[0-9]\.[0-9]{1,2}\.[0-9]{1,2}\.[0-9]{1,2}")
+_SHORT_OCTETS = re.compile(r"[0-9](?!(?:\.[0-9]{2}){3})\.[0-9]{1,2}\.[0-9]{1,2}\.[0-9]{1,2}")
 _IPV6 = re.compile(
     r"(?<![A-Za-z0-9])(?<!::)(?<!\b[0-9A-Fa-f]{2}:)(?<!\b[0-9A-Fa-f]{4}:)"
     r"[0-9A-Fa-f]{1,4}+(?:::?[0-9A-Fa-f]{1,4}+){1,7}+(?:::|(?:\.[0-9]{1,3}){3})?(?![A-Za-z0-9_(])"
@@ -67,7 +67,7 @@ def find_ipv6(text: Text) -> Iterator[Span]:
             address = IPv6Address(value)
         except ValueError:
             continue
-        if int(address) > 1 and not address.is_multicast:
+        if int(address) > 1 and not value.lower().startswith("ff0"):  # loopback, well-known multicast
             yield Span(*match.span(), "IP_ADDRESS", scores.VALIDATED)
 
 

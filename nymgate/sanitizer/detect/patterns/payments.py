@@ -20,6 +20,9 @@ _ISSUED = re.compile(
     r"4.{12}|3[0689].{12}|3[47].{13}|(?:2131|1800).{11}|(?:2[2-7]|3[0-9]|[456].|8[126]|9[78]).{14}|(?:4.|35|6.).{17}"
 )
 _GLUED_WORD = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z]*[g-zG-Z][A-Za-z]*\Z")
+_LIST_OF_NUMBERS = re.compile(
+    r"(?:20[0-9]{2}\W+){3}20|(?<=[0-9A-F]{4}\s)(?:[0-9]{4} ){4}[0-9]*[A-F][0-9A-F]*\s[0-9]"
+)
 _LAID_OUT_AS_CARD = re.compile(r"(?<![0-9A-F] )[3-6][0-9]{3}(?:[ -][0-9]{4}){3}(?![ -][0-9A-F]{4}\b)")
 
 _IBAN = re.compile(r"(?<![A-Za-z0-9])(?=([A-Za-z]{2} ?[0-9]{2}(?:[ .-]?[A-Za-z0-9]){11,30}))")
@@ -50,7 +53,7 @@ def find_cards(text: Text) -> Iterator[Span]:
             if not _ISSUED.fullmatch(number) or not _set_apart(text, start, end):
                 continue
             if _recognizer("CreditCardRecognizer").validate_result(number):
-                if not (match["gap"] and re.fullmatch("(?:20[0-9]{2}){4}", number)):
+                if not _LIST_OF_NUMBERS.match(text.string, start):
                     yield Span(start, end, "CREDIT_CARD", scores.CERTAIN)
             elif _LAID_OUT_AS_CARD.match(text.string, start) and end == match.end(1):
                 # A mistyped card still gives the rest of its digits away.
@@ -101,5 +104,5 @@ RULES = [
         r"\b[a-z]{2} ?\d\d[ .-]?(?:\d{3}|[a-z0-9]{4}[ .-]?[a-z0-9]\d)|_[a-z]{2}\d\d",
         find_ibans,
     ),
-    Rule(("CRYPTO",), r"(?:\b|_)(?:0x|bc1|[13])[a-z0-9]{25}", find_wallets),
+    Rule(("CRYPTO",), r"(?:\b|_)(?:0x|bc1|[13])[a-z0-9]{20}", find_wallets),
 ]

@@ -14,7 +14,7 @@ from nymgate.sanitizer.detect.span import Span
 EXTENSION = r"(?:,? ?(?i:x|ext\.?|extension) ?[0-9]{1,6}(?![0-9]))?"
 _END = r"(?![0-9]|[-.:/][0-9]|-[0-9a-f]{4}|[a-f]+[0-9])"
 _INTERNATIONAL = (
-    r"(?:\(?\+ ?|(?<![A-Za-z])00(?=[1-9][0-9]{0,2}[ -]))[1-9](?:(?:[ ./-]|\) ?-?|[ -]?\(| - )?[0-9]){6,16}"
+    r"(?:\(?\+ ?|(?<![A-Za-z])00(?=[1-9][0-9]{0,2}[ -]))[1-9](?:(?:[ ./-]|\) ?-?|[ -]?\(| [/-] )?[0-9]){6,16}"
 )
 _NATIONAL = "|".join(
     [
@@ -38,6 +38,7 @@ _PHONE = re.compile(
 )
 _GROUP = re.compile(r"[0-9]+")
 _NUMBER_LIST = re.compile(r"(?<=[0-9] )[0-9]{2} [0-9]{2} |[0-9]{2}(?: [0-9a-fA-F]{2}\b){5}")
+_AMID_NUMBERS = re.compile(r"(?<=[0-9] )(?<![-:/][0-9]{2} )[0-9]{3,4} (?:[0-9]{1,4} ){2}[0-9]")
 _NOT_A_PHONE = re.compile(
     r"(?:isbn(?:-1[03])?|order|invoice|sku|serial|part|tracking)\W{0,3}(?:no|number|id)?\W{0,4}\Z"
 )
@@ -100,6 +101,8 @@ def _trunk_end(match: re.Match[str]) -> int:
         return 0
     if set(value) <= set("01 ") or re.fullmatch(r"0[0-9]{2}-[0-9]{2}-[0-9]{4}|[0-9]{5}-[0-9]{4}", value):
         return 0  # bits, a US social security number, a ZIP+4 code
+    if _AMID_NUMBERS.match(match.string, match.start()):
+        return 0
     count = end = 0
     for group in _GROUP.finditer(match.string, *match.span("trunk")):
         count += len(group[0])

@@ -48,7 +48,8 @@ class Text:
 class Rule(NamedTuple):
     entity_types: tuple[str, ...]
     trigger: str
-    """An RE2 pattern over lower-cased UTF-8 bytes. `find` runs only on texts that hold a match."""
+    """A caseless RE2 pattern; `find` runs only on texts that hold a match. Keep it short: every counted
+    or open-ended repeat multiplies the states of the one automaton that all triggers share."""
     find: Callable[[Text], Iterable[Span]]
 
 

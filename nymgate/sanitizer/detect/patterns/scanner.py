@@ -48,20 +48,19 @@ class PatternScanner:
             *secret_formats.RULES,
             *NationalIds([*recognizers, *more_recognizers]).rules(),
             Rule(labelled.ENTITY_TYPES, "", labelled.find_labelled),
-            Rule(tables.ENTITY_TYPES, r"[,;|\t][^\n]*\n|values\s*\(", tables.find_in_tables),
+            Rule(tables.ENTITY_TYPES, r"\n|values\s*\(", tables.find_in_tables),
         ]
-        self._prefilter = Prefilter(rule.trigger for rule in self._rules)
-        self._needed = lru_cache(maxsize=64)(self._rules_for)
+        self._plan = lru_cache(maxsize=8)(self._plan_for)
         self.entity_types = frozenset(name for rule in self._rules for name in rule.entity_types)
 
-    def _rules_for(self, wanted: frozenset[str]) -> list[bool]:
-        return [not wanted.isdisjoint(rule.entity_types) for rule in self._rules]
+    def _plan_for(self, wanted: frozenset[str]) -> tuple[list[Rule], Prefilter]:
+        rules = [rule for rule in self._rules if not wanted.isdisjoint(rule.entity_types)]
+        return rules, Prefilter(rule.trigger for rule in rules)
 
     def scan(self, string: str, wanted: frozenset[str]) -> list[Span]:
         text = Text(string)
-        needed = self._needed(wanted)
+        rules, prefilter = self._plan(wanted)
         spans: list[Span] = []
-        for index in self._prefilter.candidates(string):
-            if needed[index]:
-                spans += self._rules[index].find(text)
+        for index in prefilter.candidates(string):
+            spans += rules[index].find(text)
         return [span for span in spans if span.entity_type in wanted] if spans else spans

@@ -83,8 +83,7 @@ def _vendor_rule(prefix: str, rest: str) -> Rule:
     pattern = rf"(?<![A-Za-z0-9]){prefix}(?:{rest})"
     if prefix == "eyJ":
         pattern = rf"(?<![A-Za-z0-9_-]){prefix}(?:{rest})"  # a failed match is not retried inside the token
-    boundary = r"(?:^|[^a-z0-9])"
-    return _rule(rf"{boundary}{prefix}[a-z0-9$./+=,_-]{{8}}", pattern, _is_issued, scores.CERTAIN)
+    return _rule(f"(?:^|[^a-z0-9]){prefix}", pattern, _is_issued, scores.CERTAIN)
 
 
 def _is_issued(key: str) -> bool:
@@ -124,12 +123,12 @@ RULES = [
     Rule(("SECRET",), "private key(?: block)? ?----", find_key_blocks),
     Rule(("SECRET",), r"cookie[\"']?\s?[:=]|--cookie", find_cookies),
     _rule(
-        r"://[^\s/:]*:\S+@",
+        r"://[^\s/:]*:",
         r"""://[^\s/:"'<>]{0,128}+:((?:[^\s@"<>](?!://)){1,512}+(?:@[^\s@/"'<>,;]{0,64}+(?=@))*+)@(?=[\w\[$<{/])""",
         _is_url_password,
         scores.CERTAIN,
     ),
-    _rule(r"://[\w-]{20,}@", r"://([\w-]{20,}+)@", looks_random, scores.DISTINCTIVE),
+    _rule(r"://[\w-]+@", r"://([\w-]{20,}+)@", looks_random, scores.DISTINCTIVE),
     _rule(
         r"@(?:tcp|unix)\(", r"(?<!\w)\w{1,64}+:([^\s\"'`]{1,128})@(?:tcp|unix)\(", is_literal, scores.CERTAIN
     ),
@@ -140,20 +139,20 @@ RULES = [
         scores.CERTAIN,
     ),
     _rule(
-        r"authorization\W{1,8}\w+ ",
+        r"authorization\W+\w+ ",
         r"(?i:authorization\W{1,8}(?:bearer|basic|token|bot|apikey|api-key|key|oauth|negotiate|ntlm|ssws)) "
         r"([A-Za-z0-9._~+/|:-]{5,}+=*)(?<!\.)",
         _is_credential,
         scores.CERTAIN,
     ),
     _rule(
-        r"(?:mysql\w*|mariadb\S*|7z) [^\n]*-p",
+        r"mysql|mariadb|7z ",
         rf"\b(?:mysql\w{{0,8}}|mariadb[\w-]{{0,8}}|7z) {_SAME_COMMAND}(?<= )-p{_ARGUMENT}",
         is_literal,
         scores.DISTINCTIVE,
     ),
     _rule(
-        r"sshpass|login [^\n]*-p|mongo\w* [^\n]*-p|redis-cli|sqlcmd|ldap\w+ [^\n]*-w",
+        " -[paw]",
         rf"\b(?:(?:sshpass|(?:docker|podman|az|oc|registry|cf) login"
         rf"|mongo(?:sh|dump|restore|export)?) {_SAME_COMMAND}(?<= )-p"
         rf"|redis-cli {_SAME_COMMAND}(?<= )-a|sqlcmd {_SAME_COMMAND}(?<= )-P|ldap\w{{1,8}} {_SAME_COMMAND}(?<= )-w)"
@@ -162,14 +161,14 @@ RULES = [
         scores.DISTINCTIVE,
     ),
     _rule(
-        r" (?:-u|--(?:proxy-)?user|--auth)[ =]?\S+:",
+        " (?:-u|--(?:proxy-)?user|--auth)",
         rf"\b(?:curl|wget|https?) {_SAME_COMMAND}(?<= )(?:-u|--(?:proxy-)?user|--auth)[ =]?"
         r"""(?:"[^\s:"]{1,128}:([^"\n]{1,200})"|'[^\s:']{1,128}:([^'\n]{1,200})'|[^\s:]{1,128}:([^\s"'`]++))""",
         is_literal,
         scores.DISTINCTIVE,
     ),
     _rule(
-        r"identified (?:with \w+ )?by|(?:user|role) [^\n]*password +'",
+        r"identified (?:with|by)|password +'",
         r"(?i:identified (?:with \w+ )?by|(?:user|role) [^\n;]{1,80}? password)"
         r" +(?:'([^'\n]{1,200})'|\"([^\"\n]{1,200})\")",
         is_literal,
@@ -182,8 +181,21 @@ RULES = [
         scores.DISTINCTIVE,
     ),
     _rule(
-        r"login \S+\s+password ",
+        r"\spassword ",
         r"\blogin \S{1,128}\s{1,16}password (\S++)(?![^\r\n])",
+        is_literal,
+        scores.DISTINCTIVE,
+    ),
+    _rule(
+        r"sudo -s|chpasswd",
+        r"""\becho ["']?(?:[\w.-]{1,32}:)?([^\s"'|]{1,200})["']? ?\| ?(?:sudo -S|(?:sudo )?chpasswd)""",
+        is_literal,
+        scores.DISTINCTIVE,
+    ),
+    _rule(
+        r"convertto-securestring|htpasswd -",
+        rf"(?:(?i:convertto-securestring(?: -string)?)"
+        rf"|htpasswd -[A-Za-z]{{0,4}}b[A-Za-z]{{0,4}}(?: \S{{1,200}}){{1,2}}) {_ARGUMENT}",
         is_literal,
         scores.DISTINCTIVE,
     ),

@@ -11,14 +11,14 @@ _SECRET_WORD = r"(?:pass(?:w(?:or)?d|phrase)?|pwd?|secret|token|key|credentials?
 _STAND_IN = re.compile(
     # A variable, a template slot or a format field
     r"\$[({].*|\$(?-i:[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*|[0-9])(?:[-.:/\[].*)?|[#%]?\{[\w{ .$].*"
-    r"|%\(.*|%\w+%|%[sdrvq]|<.*>|<[a-z_-]+|\[[a-z _-]*\]|!(?:ref|secret|vault|sub|env)|__\w+__|@\w+@"
+    r"|%\(.*|%\w+%|%[sdrvq]|<.*>|<[a-z_-]+|\[[a-z _-]*\]+|!(?:ref|secret|vault|sub|env)|__\w+__|@\w+@"
     # The place where a secret is kept
     r"|(?:~|\.\.?)/.*|(?-i:/[a-z]+/[\w./-]*)|\w+://.*|[a-z]:\\.*|(?:env|os\.environ|vault|arn|file)[:/].*"
     # Masked, or to be filled in
     r"|[\W_]*|x{3,}|.*(?:\.\.\.|…|\*\*\*|xxxxx).*|(?:your|insert|enter|replace|put)[ _-].*|.*[ _-]here"
     r"|(?:your|my|the|some|a|new|old|user|db|api|access|test|dummy|fake|example)?[ _-]?(?:api[ _-]?)?"
     rf"{_SECRET_WORD}|redacted|placeholder|todo|tbd|n/a|none|null|nil|undefined|true|false|yes|no|on|off"
-    r"|str|string|text",
+    r"|str|string|text|[~^][0-9]+\.[0-9]+\.[0-9x]+(?:-[\w.]+)?",
     re.IGNORECASE | re.DOTALL,
 )
 _NAME = r"[A-Za-z_$@][\w$]*+"
@@ -29,6 +29,7 @@ _EXPRESSION = re.compile(
     rf"|[&*!]*[A-Za-z_$@][A-Za-z_]*[0-9]?(?:{_MEMBER}[A-Za-z_]+[0-9]{{0,3}})+"
     r"|[(\[{](?:[A-Za-z_.]*+[0-9]?(?:[,:()\[\]{}].*)?|[\d,]*)|[&*:@$!][A-Za-z_]+|[&*][uif][0-9]+"
 )
+_NOT_CODE = re.compile(r"(?<![\w.])[0-9]+[A-Za-z](?![0-9a-fA-F]{2})|\w[#^%@~$]|\w![\w!]|[()][#^%@~]|\)\w")
 _WORDS = re.compile(
     r"(?:[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])|[._/ :*'-]+|(?<=[a-z])[A-Z]$|(?<![A-Za-z])[A-Za-z](?![A-Za-z]))++"
 )
@@ -65,7 +66,11 @@ def is_literal(value: str) -> bool:
 
 
 def is_expression(value: str) -> bool:
-    return _EXPRESSION.fullmatch(value[:_SAMPLE]) is not None
+    value = value[:_SAMPLE]
+    if not _EXPRESSION.fullmatch(value) or _NOT_CODE.search(value):
+        return False
+    name = re.split(r"[.(\[]", value.lstrip("(["), maxsplit=1)[0]
+    return len(_SHUFFLE.findall(name)) < 3
 
 
 def is_numbered_name(value: str) -> bool:

@@ -7,7 +7,7 @@ _DATE_OR_AMOUNT = re.compile(
     rf"(?:{_YEAR}[-/.]{_MONTH}[-/.]{_DAY}|{_DAY}[-/.]{_DAY}[-/.]{_YEAR})(?![0-9]|[-/.][0-9]).*"
     rf"|{_DAY}[-/.]{_DAY}[-/.][0-9]{{2}}|{_YEAR}(?:[-/ ]{_YEAR})*|{_YEAR}[-/][0-9]{{2}}|{_MONTH}/{_YEAR}"
     r"|[0-9]+\.[0-9]+|v?[0-9]{1,2}(?:\.[0-9]{1,2}){2,3}(?:-.*)?|[0-9]{1,3}(?:[ .]?000)+"
-    r"|[0-9]+(?:st|nd|rd|th|px|ms|[kmg]i?b|mg|ml|-[a-z]+)",
+    r"|[0-9]+(?:st|nd|rd|th|px|ms|[kmg]i?b|mg|ml|(?-i:-[a-z]{3,}))",
     re.IGNORECASE,
 )
 _TIMESTAMP = re.compile(

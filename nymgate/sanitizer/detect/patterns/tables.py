@@ -184,7 +184,7 @@ def _cell_type(kind: Kind, value: str, aligned: bool) -> str | None:
     match kind:
         case Kind.PHONE | Kind.CALL if _NUMBER.fullmatch(value) and labelled.is_phone(value, 7):
             return "PHONE_NUMBER"
-        case Kind.DOCUMENT | Kind.HOLDER | Kind.CARD | Kind.IBAN:
+        case Kind.DOCUMENT | Kind.HOLDER | Kind.CARD | Kind.IBAN | Kind.PLATE:
             if (
                 _CODE.fullmatch(value)
                 and labelled.is_code(value, 5)
