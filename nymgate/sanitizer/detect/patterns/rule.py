@@ -10,6 +10,11 @@ from nymgate.sanitizer.detect.span import Span
 
 _DIGIT_CLUSTER = re.compile(r"[0-9](?:[^0-9\n]{0,3}+[0-9]){3,}+")
 _CLUSTER_MARGIN = 16
+# Data files and logs are mostly these, and no rule that reads number windows wants them.
+_DECIMAL_OR_TIME = re.compile(
+    r"[0-9](?<![0-9.+][0-9])(?:[0-9]{0,8}+\.[0-9]{5,}+(?![.-][0-9])"
+    r"|[0-9]{3}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]{3}(?![0-9.-]))?)"
+)
 # A letter or digit, or punctuation that ties the value to a longer number, hash, UUID or version.
 _TIED_BEFORE = re.compile(r"(?<=[A-Za-z0-9])|(?<=[0-9][.\-])|(?<=[0-9a-fA-F]{4}-)(?<![A-Za-z]{4}-)")
 _TIED_AFTER = re.compile(r"[A-Za-z0-9]|[.\-][0-9]|-(?=[a-fA-F]{0,3}[0-9])[0-9a-fA-F]{4}")
@@ -29,9 +34,10 @@ class Text:
     @cached_property
     def number_windows(self) -> list[tuple[int, int]]:
         """The stretches around four or more close digits."""
+        rest = _DECIMAL_OR_TIME.sub(lambda match: " " * len(match[0]), self.string)
         return _merge_windows(
             (max(0, match.start() - _CLUSTER_MARGIN), match.end() + _CLUSTER_MARGIN)
-            for match in _DIGIT_CLUSTER.finditer(self.string)
+            for match in _DIGIT_CLUSTER.finditer(rest)
         )
 
     def near_numbers(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
@@ -65,7 +71,7 @@ def digits(count: int) -> str:
 def _merge_windows(windows: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
     merged: list[tuple[int, int]] = []
     for start, end in windows:
-        if merged and start <= merged[-1][1]:
+        if merged and start <= merged[-1][1] + 2 * _CLUSTER_MARGIN:  # reading a gap is cheaper than a call
             merged[-1] = merged[-1][0], max(end, merged[-1][1])
         else:
             merged.append((start, end))
