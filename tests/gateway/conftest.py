@@ -2,9 +2,28 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.support import services
 from tests.support.local_gateway import LocalGateway, routes_to, sanitizer_table
 from tests.support.provider import Provider
 from tests.support.scripted_sanitizer import ScriptedSanitizer
+
+# Names come from a list, so that these tests do not move with the tagger.
+POLICY = r"""
+ner = "none"
+[[policy.deny_lists]]
+name = "CLIENT"
+terms = ["Maren Holloway", 'Teodor "Teo" Brask\Vik', "Zoë Ångström"]
+[[rules]]
+name = "no-cards"
+scope = { org = "bank" }
+entities = { CREDIT_CARD = { mode = "block" } }
+"""
+
+
+@pytest.fixture(scope="session")
+def sanitizer(tmp_path_factory):
+    with services.sanitizer(tmp_path_factory.mktemp("listed-names"), POLICY) as process:
+        yield process
 
 
 @pytest.fixture
@@ -37,11 +56,11 @@ def mocked(start, provider, mock):
 
 
 @pytest.fixture
-def real(start, provider, default_sanitizer):
+def real(start, provider, sanitizer):
     """Starts a gateway that finds the real sanitizer as `nymgate up` would."""
 
     def start_real(config="", route="", key=""):
-        local = f"[sanitizer]\nport = {default_sanitizer.port}\n"
+        local = f"[sanitizer]\nport = {sanitizer.port}\n"
         return start(config + routes_to(provider.url, key, route) + local)
 
     return start_real

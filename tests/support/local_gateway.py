@@ -44,7 +44,7 @@ def sanitizer_table(url, **settings):
     return "[pii_sanitizer]\n" + "".join(f"{k} = {json.dumps(v)}\n" for k, v in {**urls, **keys}.items())
 
 
-def request_body(dialect, text, **fields):
+def request_body(dialect, text, /, **fields):
     prompt = {"completions": {"prompt": text}, "responses": {"input": text}}
     return {"model": "m", **prompt.get(dialect, {"messages": [{"role": "user", "content": text}]}), **fields}
 
@@ -82,7 +82,7 @@ class LocalGateway(BackgroundServer):
         self._config, self._dns = load_gateway_config(ConfigFile(folder / "nymgate.toml", tables)), dns
         self.http = httpx.Client(base_url=self.url, timeout=30, verify=False, trust_env=False)
 
-    def ask(self, text, dialect="chat", headers=None, **fields):
+    def ask(self, text, /, dialect="chat", headers=None, **fields):
         return self.http.post(PATHS[dialect], json=request_body(dialect, text, **fields), headers=headers)
 
     def metric(self, name, **labels):

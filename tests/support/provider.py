@@ -72,7 +72,7 @@ async def stream(request, events):
             await asyncio.sleep(event)
         elif hasattr(event, "is_set"):
             while not event.is_set():  # noqa: ASYNC110
-                await asyncio.sleep(0.01)
+                await asyncio.sleep(0.1)
         else:
             await response.write(sse(event))
     return response

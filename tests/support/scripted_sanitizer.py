@@ -26,7 +26,9 @@ class Holdback:
         holds = start >= 0 and any(label[:-1].startswith(text[start:]) for label in self._mapping)
         text, self._held[line["channel"]] = (text[:start], text[start:]) if holds else (text, "")
         for label, value in self._mapping.items():
-            text = text.replace(label, json.dumps(value)[1:-1] if line.get("format") else value)
+            text = text.replace(
+                label, json.dumps(value, ensure_ascii=False)[1:-1] if line.get("format") else value
+            )
         return {"seq": line["seq"], "text": text, "held": len(self._held[line["channel"]])}
 
 
