@@ -5,5 +5,6 @@ from tests.conformance.host import Host
 
 @pytest.fixture(scope="module")
 def host():
-    with Host() as running:
-        yield running
+    running = Host()
+    yield running
+    running.stop()
