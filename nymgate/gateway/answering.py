@@ -54,6 +54,8 @@ async def deliver(
         answer.headers = {"content-type": "text/event-stream", **answer.headers, **_STREAM_HEADERS}
     response = web.StreamResponse(status=answer.status, headers=answer.headers)
     delivery = await _start(runtime, request, response)
+    # SDKs hang up at the last event, which is no failed request.
+    exchange.report["status"] = answer.status
     try:
         with runtime.metrics.open_streams.track_inprogress():
             await _stream(runtime, exchange, answer.chunks, delivery, restoration)

@@ -5,6 +5,7 @@ import logging
 import os
 import time
 from dataclasses import replace
+from typing import cast
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -55,8 +56,7 @@ async def _operations(runtime: Runtime, path: str) -> web.Response | None:
 async def _logged(runtime: Runtime, request: web.BaseRequest, *, foreign: bool = False) -> web.StreamResponse:
     started = time.perf_counter()
     trace_id = loggable_id(request.headers.get("x-request-id", "")) or os.urandom(16).hex()
-    report: dict[str, object] = {"trace_id": trace_id, "endpoint": "unknown"}
-    status = _CALLER_LEFT
+    report: dict[str, object] = {"trace_id": trace_id, "endpoint": "unknown", "status": _CALLER_LEFT}
     try:
         try:
             if foreign:
@@ -74,12 +74,12 @@ async def _logged(runtime: Runtime, request: web.BaseRequest, *, foreign: bool =
             response = _refuse(
                 runtime, request, GatewayError("internal_error", "The gateway failed."), report
             )
-        status = response.status
+        report["status"] = response.status
         return response
     finally:
         seconds = time.perf_counter() - started
-        runtime.metrics.count_request(str(report["endpoint"]), status, seconds)
-        log(logging.INFO, "request", status=status, ms=round(seconds * 1000, 1), **report)
+        runtime.metrics.count_request(str(report["endpoint"]), cast(int, report["status"]), seconds)
+        log(logging.INFO, "request", **report, ms=round(seconds * 1000, 1))
 
 
 async def _api(runtime: Runtime, request: web.BaseRequest, report: dict[str, object]) -> web.StreamResponse:

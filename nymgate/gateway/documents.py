@@ -20,7 +20,6 @@ _FIELDS = msgspec.json.Decoder(Fields)
 
 @dataclass(slots=True)
 class Upload:
-    field: str
     filename: str
     content_type: str
     data: bytes

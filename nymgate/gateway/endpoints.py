@@ -28,6 +28,7 @@ class Endpoint:
     cacheable: bool = False
     stores_answer: bool = False
     """Whether a later request can refer to the answer."""
+    deletes: bool = False
     input_field: str | None = None
     """A field that the sanitizer is shown as `input`, so that it knows Responses items which are kept."""
 
@@ -59,14 +60,14 @@ _PATHS: dict[str, dict[str, Endpoint]] = {
     "/v1/responses/input_tokens": {
         "POST": replace(_RESPONSES, name="input_tokens", answer="figures", stores_answer=False)
     },
-    "/v1/responses/{id}": {"GET": _STORED, "DELETE": replace(_STORED, answer="figures")},
+    "/v1/responses/{id}": {"GET": _STORED, "DELETE": replace(_STORED, answer="figures", deletes=True)},
     "/v1/responses/{id}/cancel": {"POST": _STORED},
     "/v1/responses/{id}/input_items": {"GET": _STORED},
     "/v1/conversations": {"POST": _CONVERSATION},
     "/v1/conversations/{id}": {
         "GET": _CONVERSATION_READ,
         "POST": _CONVERSATION,
-        "DELETE": replace(_CONVERSATION_READ, answer="figures"),
+        "DELETE": replace(_CONVERSATION_READ, answer="figures", deletes=True),
     },
     "/v1/conversations/{id}/items": {"GET": _CONVERSATION_READ, "POST": _CONVERSATION},
     "/v1/conversations/{id}/items/{item}": {"GET": _CONVERSATION_READ, "DELETE": _CONVERSATION_READ},

@@ -1,5 +1,6 @@
 """Calls providers."""
 
+import asyncio
 import ssl
 from collections.abc import AsyncIterator
 from functools import cache
@@ -17,6 +18,7 @@ from nymgate.contract.client import HTTP_ERRORS, read_at_most
 from . import demo, passing
 from .config.tables import DEMO, UNVERSIONED_KINDS, GatewayConfig, Provider
 from .config.values import proxy_url
+from .documents import LARGE_BYTES
 from .egress import EgressDeniedError
 from .errors import GatewayError
 from .exchange import Answer, Exchange, Outbound
@@ -72,7 +74,10 @@ class Providers:
             return demo.answer(exchange, outbound.body)
         link = self._links[exchange.destination.provider]
         try:
-            response = await self._send(link, exchange, outbound)
+            sending = self._send(link, exchange, outbound)
+            # The read timeout starts only when the body is out, and a large one may never get out.
+            large = outbound.uploads or len(outbound.body) > LARGE_BYTES
+            response = await (asyncio.wait_for(sending, self._patience) if large else sending)
         except HTTP_ERRORS as error:
             raise self._failure(link, error, "provider_unavailable") from None
         headers = passing.response_headers(response.headers, outbound.own_key)
@@ -145,7 +150,7 @@ class Providers:
             yield rest
 
     def _failure(self, link: _Link, error: Exception, code: str) -> GatewayError:
-        if isinstance(error, aiohttp.SocketTimeoutError):
+        if isinstance(error, TimeoutError) and not isinstance(error, aiohttp.ConnectionTimeoutError):
             return GatewayError(
                 "provider_timeout", f"Provider {link.name} sent nothing for {self._patience:g} s."
             )
@@ -167,7 +172,7 @@ def _form(outbound: Outbound) -> aiohttp.FormData:
         for value in values if isinstance(values, list) else [values]:
             form.add_field(name, value if isinstance(value, str) else msgspec.json.encode(value).decode())
     for upload in outbound.uploads:
-        form.add_field(upload.field, upload.data, filename=upload.filename, content_type=upload.content_type)
+        form.add_field("file", upload.data, filename=upload.filename, content_type=upload.content_type)
     return form
 
 

@@ -133,7 +133,6 @@ def _anonymous_upload(part: BodyPartReader, data: bytes) -> Upload:
     extension = _EXTENSION.search(part.filename or "")
     media_type = _MEDIA_TYPE.match(part.headers.get("content-type", ""))
     return Upload(
-        "file",
         f"audio{extension[0] if extension else ''}",
         media_type[0] if media_type else "application/octet-stream",
         data,

@@ -74,6 +74,8 @@ def test_stored_responses(real):
     assert list(client.responses.retrieve(stored, stream=True))[-1].response.output_text == WREN
     assert client.responses.input_items.list(stored).data[0].content[0].text == WREN
     client.responses.delete(stored)
+    with pytest.raises(openai.NotFoundError, match="made nothing"):
+        client.responses.retrieve(stored)
 
 
 def test_another_caller_gets_nothing_from_a_chain(real):

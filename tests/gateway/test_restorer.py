@@ -138,6 +138,7 @@ def test_every_chat_field_is_restored():
         "content": [{"type": "text", "text": LABEL}],
         "function_call": {"name": "f", "arguments": LABEL},
         "tool_calls": [{"index": 3, "custom": {"name": "g", "input": LABEL}}],
+        "reasoning_details": [{"summary": LABEL}, {"index": 1, "format": "unknown", "text": LABEL}],
         "audio": {"transcript": LABEL},
         "annotations": [{"url_citation": {"title": LABEL}}],
     }

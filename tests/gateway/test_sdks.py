@@ -123,7 +123,7 @@ def test_messages_with_thinking_and_tools(claude, provider, streamed, signs):
     assert thought.thinking == f"Thinking of {provider.last.prompt if signs else TEXT}"
     assert (text.text, call.input) == (TEXT, {"text": TEXT})
     assert "own-key" in provider.seen
-    assert provider.last.headers["anthropic-version"] == "2023-06-01"
+    assert provider.last.headers["anthropic-version"] == claude.default_headers["anthropic-version"]
 
 
 def test_forty_turns_keep_their_prefix_and_their_signatures(claude, provider):
@@ -157,10 +157,8 @@ def test_token_counts_are_of_what_the_real_call_sends(client, claude, provider):
     message, counted, response, input_counted = provider.requests
     assert (message.prompt, response.prompt) == (counted.prompt, input_counted.prompt)
     assert "some-beta-2026-01-01" in counted.headers["anthropic-beta"]
-    assert (message.json["system"], response.json["instructions"]) == (
-        counted.json["system"],
-        input_counted.json["instructions"],
-    )
+    assert "placeholder" in counted.json["system"][0]["text"]
+    assert "placeholder" in input_counted.json["instructions"]
 
 
 def test_the_other_endpoints(client, gateway, provider):

@@ -118,6 +118,13 @@ def test_a_failing_provider_ends_the_stream_with_its_held_text_and_an_error(mock
     assert ("".join(texts), raised.value.code) == (f"{MAIL} if a <", code)
 
 
+def test_a_provider_that_never_takes_a_large_body_times_out(start):
+    with socket.create_server(("127.0.0.1", 0)) as deaf:
+        tables = routes_to(f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        gateway = start(f"provider_timeout_secs = 0.3\n{tables}[pii_sanitizer]\nenabled = false")
+        assert gateway.ask("x" * 20_000_000).json()["error"]["code"] == "provider_timeout"
+
+
 def post_by_hand(gateway, body, length=None):
     caller = socket.socket()
     caller.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)

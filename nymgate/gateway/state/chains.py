@@ -65,6 +65,7 @@ class History:
     parent: Link | None = None
     conversation: str | None = None
     stores_answer: bool = False
+    deleted: str | None = None
 
     @property
     def provider(self) -> str | None:
@@ -110,6 +111,7 @@ class Chains:
                 history.stores_answer, parent_id = endpoint.answer == "text", thread.previous_message_id
         elif stored_id:
             history.conversation = stored_id if endpoint.stores_answer else None
+            history.deleted = stored_id if endpoint.deletes else None
         elif endpoint.stores_answer or endpoint.name == "input_tokens":
             named = value_of(fields, "conversation", _Reference)
             conversation = named.id if named else value_of(fields, "conversation", str)
@@ -129,6 +131,9 @@ class Chains:
         self, caller: Caller, endpoint: Endpoint, history: History, link: Link, answer: Answer
     ) -> None:
         """Entries are written before the caller learns an id, so the next turn finds them on any replica."""
+        if history.deleted:
+            with suppress(StoreError):
+                await self._store.put(self._secrets(caller, history.deleted)[0], b"", 1)
         if history.conversation:
             await self._put(caller, history.conversation, link)
         if history.stores_answer and answer.chunks:

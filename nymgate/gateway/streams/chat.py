@@ -43,6 +43,13 @@ class ChatEvents(EventReader):
                 self._tool_input(part(call, "custom"), "input", channel)
         elif key == "function_call":
             self._tool_input(part(delta, key), "arguments", f"{index}/function_call")
+        elif key == "reasoning_details":
+            for detail in objects(delta[key]):
+                channel = f"{index}/{key}/{number(detail, 'index')}"
+                self.marks.text(detail, "summary", f"{channel}/summary")
+                # OpenRouter names a format for reasoning that a signature will follow.
+                if detail.get("format") == "unknown" and not detail.get("signature"):
+                    self.marks.text(detail, "text", channel)
         elif key == "audio":
             self.marks.text(part(delta, key), "transcript", f"{index}/transcript")
         elif key == "annotations":

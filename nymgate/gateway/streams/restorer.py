@@ -84,7 +84,9 @@ class StreamRestorer:
                     self._reader.read(frame.event)
 
     def relieve(self) -> None:
-        """Stop the first frame from waiting for events that may never come."""
+        """Stop the first frame from waiting for events that may never come. A reply that is due comes first."""
+        if self.sender.owed or self._waiting or self._away:
+            return
         frame = self._frames[0]
         if frame.verdict and frame.verdict.signed is None:
             frame.verdict.signed = True
