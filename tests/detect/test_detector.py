@@ -209,3 +209,9 @@ def test_a_missing_model_is_not_downloaded(tmp_path):
     path.write_text("nlp_engine_name: spacy\nmodels: [{lang_code: en, model_name: xx_absent_sm}]")
     with pytest.raises(DetectorSetupError, match=r"nlp\.yaml.*xx_absent_sm is not installed"):
         Detector(DetectorSettings(ner=path))
+
+
+@pytest.mark.parametrize("text", ["to NL91 ABNA 0417 1643 00", "on 6011 0009 9013 9424", "or 943-476-5919"])
+def test_a_number_has_one_type(text):
+    found = patterns_only().scan([text], patterns_only().default_types)[0]
+    assert len([span for span in found if span.score >= 0.5]) == 1

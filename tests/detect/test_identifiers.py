@@ -97,7 +97,16 @@ def test_hides_exactly_the_value(entity_type, marked):
     check(marked, entity_type)
 
 
-@pytest.mark.parametrize("marked", ["DNI ⟦12345678Z⟧", "titular ⟦X1234567L⟧", "Kennzeichen ⟦M-AB 4471⟧"])
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "DNI ⟦12345678Z⟧",
+        "titular ⟦X1234567L⟧",
+        "ssn: ⟦536228741.0⟧",
+        "phone,mrn,x\n⟦6465550177.0⟧,⟦447120.0⟧,⟦4012888888881881⟧.0",
+        "Kennzeichen ⟦M-AB 4471⟧",
+    ],
+)
 def test_hides_values_that_fit_several_types(marked):
     check(marked)
 

@@ -1,6 +1,7 @@
 """Every detector behind one call."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -19,6 +20,8 @@ _NOT_PERSONAL = """ABA_ROUTING_NUMBER AU_ABN AU_ACN DE_BSNR DE_HANDELSREGISTER K
 _OFF_BY_DEFAULT = frozenset(_NEEDED_FOR_ANSWERS.split() + _NOT_PERSONAL.split())
 # Patterns find these in labelled fields only. Offering them without NER would promise too much.
 _NEED_NER = frozenset({"PERSON", "STREET_ADDRESS"})
+# Always looked for, because a few of their groups can look like a phone number or an id.
+_WHOLE_NUMBERS = frozenset({"CREDIT_CARD", "IBAN_CODE"})
 _PERCENT_ESCAPE = re.compile("%(?=[0-9A-Fa-f]{2})")
 _SECRET = frozenset({"SECRET"})
 
@@ -64,18 +67,19 @@ class Detector:
         """The spans of the wanted types in each text, sorted; they may overlap. Any failure raises."""
         views = [normalise(text) for text in texts]
         found: list[list[Span]] = [[] for _ in texts]
-        pattern_types = wanted & self._pattern_types
+        pattern_types = (wanted | _WHOLE_NUMBERS) & self._pattern_types
         if self._patterns and pattern_types:
             found = [self._patterns.scan(view.text, pattern_types) for view in views]
-        own: list[Finder] = [recognizer for recognizer in self._own if recognizer.entity_type in wanted]
-        for finder in (*own, *extra):
-            for spans, view in zip(found, views, strict=True):
-                spans += finder(view.text)
         if self._ner and (types := wanted & self._ner_types):
             for spans, tagged in zip(found, self._ner.scan([view.text for view in views]), strict=True):
                 spans += (_below_patterns(span) for span in tagged if span.entity_type in types)
+        own: list[Finder] = [recognizer for recognizer in self._own if recognizer.entity_type in wanted]
+        finders = [*own, *extra]
         for index, (text, view) in enumerate(zip(texts, views, strict=True)):
-            spans = _in_original(found[index], view)
+            spans = _without_fragments(found[index])
+            for finder in finders:
+                spans += finder(view.text)
+            spans = _in_original(spans, view)
             if "%" in text and "SECRET" in pattern_types:
                 spans += self._percent_encoded_secrets(text)
             found[index] = _best_of(spans, wanted) if spans else spans
@@ -107,6 +111,19 @@ def _load_ner(settings: DetectorSettings) -> _Ner | None:
 
 def _below_patterns(span: Span) -> Span:
     return span if span.score <= scores.NER_CEILING else span._replace(score=scores.NER_CEILING)
+
+
+def _without_fragments(spans: list[Span]) -> list[Span]:
+    """Drops what is only a part of a valid card number or IBAN, lest its type's policy apply to the whole."""
+    wholes = sorted(s for s in spans if s.score == scores.CERTAIN and s.entity_type in _WHOLE_NUMBERS)
+    if not wholes:
+        return spans
+
+    def is_fragment(span: Span) -> bool:
+        index = bisect_right(wholes, span.start, key=lambda whole: whole.start) - 1
+        return index >= 0 and span.end <= wholes[index].end and span[:2] != wholes[index][:2]
+
+    return [span for span in spans if not is_fragment(span)]
 
 
 def _in_original(spans: list[Span], view: View) -> list[Span]:

@@ -125,6 +125,7 @@ def count_digits(value: str) -> int:
 
 def is_code(value: str, least_digits: int) -> bool:
     """Letters make a code more telling, so one with letters needs fewer digits."""
+    value = value.removesuffix(".0")  # as spreadsheets export a whole number
     digit_count = count_digits(value)
     if digit_count < least_digits and not (len(value) <= 24 and looks_random(value)):
         capitals = sum(map(str.isupper, value))
@@ -137,7 +138,7 @@ def is_code(value: str, least_digits: int) -> bool:
 
 
 def is_phone(value: str, least_digits: int) -> bool:
-    number = re.split("[A-Za-z]", value, maxsplit=1)[0].strip(" ,")
+    number = re.split("[A-Za-z]", value, maxsplit=1)[0].strip(" ,").removesuffix(".0")
     is_address = re.fullmatch(r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}", number) and count_digits(number) != 9
     is_date = is_date_or_amount(number) and not re.fullmatch(
         r"[0-9]{3}[0-9 .]*000|[0-9]{3}\.[0-9]{4,7}", number

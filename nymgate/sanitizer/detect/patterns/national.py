@@ -51,6 +51,7 @@ _FAR = re.compile(r"[.!?;] +[A-Z][a-z]+ |\n\s*\n|\n.*[:=].*[:=]|[0-9]{4}")
 _FOLLOWS_CLOSELY = re.compile(r" ?\(| (?:is|as|ist|est|es) (?:\w+ ){0,2}")
 _SEPARATED = re.compile(r"[0-9][ +/-][0-9]")
 _IN_NUMBER_LIST = re.compile(r"(?<=[0-9] )[0-9]+ |[0-9]+(?: [0-9]+){5}")
+_AMERICAN_PHONE = re.compile(r"[0-9]{3}[ -][0-9]{3}-[0-9]{4}")
 _BARE_DIGITS = 11
 
 
@@ -171,8 +172,7 @@ def _score_unaided(pattern: _Pattern, text: str, start: int, end: int, confirmed
             return 0
         return scores.LIKELY if len(value) >= _BARE_DIGITS and pattern.strength >= 0.2 else scores.DOUBTFUL
     if not value.isupper() and _SEPARATED.search(value):
-        # Grouped digits are as often a phone number, which then gives the name.
-        return scores.LIKELY
+        return scores.DOUBTFUL if _AMERICAN_PHONE.fullmatch(value) else scores.LIKELY
     return scores.VALIDATED
 
 

@@ -16,8 +16,9 @@ _DECIMAL_OR_TIME = re.compile(
     r"|[0-9]{3}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]{3}(?![0-9.-]))?)"
 )
 # A letter or digit, or punctuation that ties the value to a longer number, hash, UUID or version.
+# Spreadsheets write a whole number with ".0", which ties nothing.
 _TIED_BEFORE = re.compile(r"(?<=[A-Za-z0-9])|(?<=[0-9][.\-])|(?<=[0-9a-fA-F]{4}-)(?<![A-Za-z]{4}-)")
-_TIED_AFTER = re.compile(r"[A-Za-z0-9]|[.\-][0-9]|-(?=[a-fA-F]{0,3}[0-9])[0-9a-fA-F]{4}")
+_TIED_AFTER = re.compile(r"[A-Za-z0-9]|(?!\.0(?![0-9.]))[.\-][0-9]|-(?=[a-fA-F]{0,3}[0-9])[0-9a-fA-F]{4}")
 
 
 class Text:
