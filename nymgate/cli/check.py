@@ -1,11 +1,10 @@
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 import click
 
-from nymgate.common.config import ConfigError, ConfigFile
+from nymgate.common.config import SANITIZER_TABLES, ConfigError, ConfigFile
 from nymgate.common.serving import StartupError
 
 from .options import config_option
@@ -22,6 +21,8 @@ def command(config_path: Path | None, unfolded: bool) -> None:
     Exits with 0 if the config is valid, and 2 if not. It contacts no server and writes no file.
     """
     from nymgate.gateway.config import describe, load_gateway_config
+    from nymgate.sanitizer.config import PolicyTables, ServiceTables
+    from nymgate.sanitizer.http.listener import tls_context
     from nymgate.sanitizer.loading import Setup
 
     from .check_output import print_config
@@ -29,28 +30,24 @@ def command(config_path: Path | None, unfolded: bool) -> None:
     file = ConfigFile.read(config_path)
     problems: list[str] = []
 
-    def attempt(load: Callable[[ConfigFile], T]) -> T | None:
+    def attempt(load: Callable[[], T]) -> T | None:
         try:
-            return load(file)
+            return load()
         except ConfigError as error:
             problems.extend(error.problems)
         except StartupError as error:
             problems.append(file.problem("", str(error)))
         return None
 
-    gateway, setup = attempt(load_gateway_config), attempt(Setup.load)
-    attempt(_load_certificates)
+    gateway = attempt(lambda: load_gateway_config(file))
+    # Unknown tables have been reported by now, and would stop the sanitizer's checks early.
+    own = ConfigFile(file.path, {name: file.tables[name] for name in SANITIZER_TABLES if name in file.tables})
+    setup = attempt(lambda: Setup.load(own))
+    # A detector that cannot be loaded must not hide the problems of the policy.
+    attempt(lambda: own.parse(PolicyTables))
+    service = attempt(lambda: own.parse(ServiceTables).sanitizer)
+    if service and (tls := service.tls):
+        attempt(lambda: tls_context(tls))
     if problems or gateway is None or setup is None:
         raise ConfigError(*problems)
     print_config(config_path, describe(gateway), setup, unfolded=unfolded)
-
-
-def _load_certificates(file: ConfigFile) -> None:
-    from nymgate.sanitizer.config import ServiceTables
-    from nymgate.sanitizer.http.listener import tls_context
-
-    # This table alone, so that a problem elsewhere does not hide a bad certificate. Setup reports its own.
-    alone = ConfigFile(file.path, {"sanitizer": file.tables.get("sanitizer", {})})
-    with suppress(ConfigError):
-        if tls := alone.parse(ServiceTables).sanitizer.tls:
-            tls_context(tls)

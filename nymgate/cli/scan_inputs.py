@@ -1,6 +1,7 @@
 """Finds and reads what `nymgate scan` is given. What cannot be read is reported, never passed over."""
 
 import os
+import re
 import stat
 import sys
 from collections.abc import Sequence
@@ -12,6 +13,8 @@ from typing import NamedTuple
 STDIN = "-"
 _VERSION_CONTROL = (".git", ".hg", ".svn")
 _BINARY = "it is binary, or text in UTF-16; leave it out with --exclude, or give --encoding utf-16"
+# UTF-16 without a BOM is valid UTF-8 in which nothing would be found. A stray NUL, as in a log, does no harm.
+_has_wide_characters = re.compile(r"(?:[\x00-\x07]{1,3}[^\x00-\x07]){4}").search
 
 
 class Unreadable(Exception):
@@ -61,7 +64,7 @@ def read(item: Input, encoding: str, limit: int) -> str:
         raise Unreadable(
             f"line {line} is not {encoding.upper()}; save the file as UTF-8, or name its encoding with --encoding"
         ) from None
-    if "\0" in text:
+    if "\0" in text and _has_wide_characters(text):
         raise Unreadable(_BINARY)
     return text.removeprefix("\ufeff")
 

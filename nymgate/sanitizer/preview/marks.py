@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from nymgate.sanitizer.document.json_text import _Literal
+from nymgate.sanitizer.document.json_text import StringLiteral
 from nymgate.sanitizer.document.leaf import Kind
 from nymgate.sanitizer.masking.mask import Masked
 from nymgate.sanitizer.masking.rewrite import Change
@@ -73,7 +73,7 @@ def _in_json(source: Source, masked: Masked) -> Iterator[Mark]:
         if changes and changes[0].leaf.kind is Kind.NUMBER:
             yield from (Mark(start, end, change) for change in unplaced.pop(address))
         elif changes and changes[0].leaf.text == old:
-            raw = _Literal(source.text, start + 1, end - 1).to_raw
+            raw = StringLiteral(source.text, start + 1, end - 1).to_raw
             yield from (Mark(raw(change.start), raw(change.end), change) for change in unplaced.pop(address))
         elif old != new:
             starts |= dict.fromkeys((address[0], *_containers(new)), start)

@@ -12,6 +12,16 @@ const FAMILIES = [
   ["network", /^(IP_ADDRESS|MAC_ADDRESS|URL|INTERNAL_HOST)$/],
 ];
 
+export const MEANINGS = {
+  block: "The request is refused",
+  redact: "Replaced by the type alone",
+  anonymise: "Replaced, and not put back",
+  anonymise_restore: "Replaced, and put back in the answer",
+  mask: "Only the last four characters show",
+  observe: "Reported, but sent as it is",
+  off: "Sent as it is",
+};
+
 export const byId = (id) => document.getElementById(id);
 
 export function element(name, className, ...children) {
@@ -23,7 +33,7 @@ export function element(name, className, ...children) {
 
 export const familyOf = (type) => FAMILIES.find(([, names]) => names.test(type))?.[0] ?? "other";
 export const typeChip = (type) => element("span", `type ${familyOf(type)}`, type);
-export const modeBadge = (mode) => element("span", `mode ${mode}`, mode);
+export const modeBadge = (mode) => Object.assign(element("span", `mode ${mode}`, mode), { title: MEANINGS[mode] });
 export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 export const joined = (segments) => segments.map(([text]) => text).join("");
 

@@ -180,4 +180,5 @@ document.addEventListener("keydown", (event) => {
 });
 
 if (authHeader) lock();
+else input.focus();
 changed(0);

@@ -1,18 +1,9 @@
 // Draws a reply: the result, the findings and the policy.
 
-import { SHOWN_CHARACTERS, byId, counted, drawSegments, element, joined, modeBadge, typeChip } from "./dom.js";
+import { MEANINGS, SHOWN_CHARACTERS, byId, counted, drawSegments, element, joined, modeBadge, typeChip } from "./dom.js";
 
 const SHOWN_ROWS = 200;
 const SHOWN_VALUE = 200;
-const MEANINGS = {
-  block: "The request is refused",
-  redact: "Replaced by the type alone",
-  anonymise: "Replaced, and not put back",
-  anonymise_restore: "Replaced, and put back in the answer",
-  mask: "Only the last four characters show",
-  observe: "Reported, but sent as it is",
-  off: "Sent as it is",
-};
 
 const notice = (tone, title, text) => element("div", `notice ${tone}`, element("strong", "", title), element("p", "", text));
 const empty = (text) => element("p", "empty", text);
@@ -63,7 +54,7 @@ function summary({ findings, written, returned }, view) {
 }
 
 export function describe({ entity_type: type, mode, rule }) {
-  return [typeChip(type), modeBadge(mode), element("span", "", `by ${rule}`)];
+  return [typeChip(type), modeBadge(mode), element("span", "", `${MEANINGS[mode]}, by ${rule}`)];
 }
 
 /** One row for each value. `onPick` gets the index of its next occurrence. */
@@ -104,12 +95,11 @@ export function drawPolicy({ base, rules, groups, settings }) {
 }
 
 function drawGroup({ mode, rule, details, types, national_ids: national }) {
-  const about = element("span", "", [MEANINGS[mode], ...details].join(" · "));
-  const heading = element("h3", "", modeBadge(mode), about, rule && element("span", "by", rule));
   const chips = element("div", "chips", ...types.map(typeChip));
   if (national.length) {
-    const label = element("summary", "", counted(national.length, mode === "off" ? "national type" : "national id"));
+    const label = element("summary", "", counted(national.length, "national type"));
     chips.append(element("details", "", label, element("div", "chips", ...national.map(typeChip))));
   }
-  return element("div", `group ${mode}`, heading, chips);
+  if (details.length) chips.append(element("span", "aside", details.join(", ")));
+  return element("div", `group ${mode}`, element("h3", "", modeBadge(mode)), chips, element("span", "aside", rule));
 }
