@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -68,6 +69,11 @@ class ConfigFile:
             return cls()
         try:
             return cls(path, tomli.loads(read_text(path)))
+        except tomli.TOMLDecodeError as error:
+            # Pasted from a web page, a curly quote or a no-break space looks right.
+            found = error.doc[error.pos : error.pos + 1]
+            hint = "" if found.isascii() else f": found {unicodedata.name(found, 'an unusual character')}"
+            raise ConfigError(f"{path}: {error}{hint}") from None
         except ValueError as error:
             raise ConfigError(f"{path}: {error}") from None
 

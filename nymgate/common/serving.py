@@ -43,6 +43,19 @@ class HttpServer(Protocol):
     async def close(self) -> None: ...
 
 
+class _Http1Connection(web.RequestHandler):
+    def handle_error(
+        self,
+        request: web.BaseRequest,
+        status: int = 500,
+        exc: BaseException | None = None,
+        message: str | None = None,
+    ) -> web.StreamResponse:
+        """The parser's own message quotes the offending line, which may be a key or a piece of the body."""
+        cause = message and f"The request is not valid HTTP ({type(exc).__name__})."
+        return super().handle_error(request, status, exc, cause)
+
+
 class Http1Server:
     """aiohttp's server. A handler is cancelled when its caller leaves. Bodies are not decompressed."""
 
@@ -50,16 +63,16 @@ class Http1Server:
         self.open_requests = 0
         self._draining = False
         self._handler = handler
-        self._server = web.Server(
-            self._handle,
-            handler_cancellation=True,
+        self._server = web.Server(self._handle, handler_cancellation=True)
+
+    def __call__(self) -> asyncio.Protocol:
+        return _Http1Connection(
+            self._server,
+            loop=asyncio.get_running_loop(),
             access_log=None,
             auto_decompress=False,
             keepalive_timeout=KEEPALIVE_SECONDS,
         )
-
-    def __call__(self) -> asyncio.Protocol:
-        return self._server()
 
     def begin_drain(self) -> None:
         self._draining = True

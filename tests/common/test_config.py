@@ -28,6 +28,7 @@ def test_a_file_saved_on_windows_reads_the_same_and_paths_follow_it(tmp_path):
         ('[sanitizer]\nvault_url = "redis://127.0.0.1"', "NYMGATE_PLACEHOLDER_KEY"),
         ('[sanitizer]\nvault_url = "redis://:hunter2@127.0.0.1"', "vault_password_env"),
         ('[sanitizer]\nport = "hunter2', "line 2|end of document"),
+        ("[sanitizer]\nhost = “localhost”", "LEFT DOUBLE QUOTATION MARK"),
         ("[sanitizer]".encode("utf-16"), "not UTF-8"),
     ],
 )

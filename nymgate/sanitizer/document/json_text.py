@@ -90,7 +90,7 @@ def _cuts_in_literal(
     if not inside or text.find("\\", start, end) < 0:
         yield from (Cut(a, b, text[a:b], index, 1) for a, b, index in inside)
         return
-    literal = _Literal(text, start, end)
+    literal = StringLiteral(text, start, end)
     decoded, reached = [], 0
     for a, b, index in inside:
         # Two spans that share an escape must not both replace it.
@@ -108,7 +108,7 @@ def _cuts_in_literal(
         )
 
 
-class _Literal:
+class StringLiteral:
     """The decoded inside of a string literal, with offsets both ways."""
 
     def __init__(self, source: str, start: int, end: int) -> None:

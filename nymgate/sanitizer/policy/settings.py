@@ -124,7 +124,7 @@ class Base(Layer):
 
 
 class Profile(Base):
-    name: str
+    name: str = Field(min_length=1)
     org: str | None = None
     projects: Names = ()
     keys: Names = ()
@@ -152,5 +152,5 @@ class RuleScope(Section):
 
 
 class Rule(Layer):
-    name: str
+    name: str = Field(min_length=1)
     scope: RuleScope = RuleScope()
