@@ -1,0 +1,22 @@
+"""The groups, in the order that they run. Each yields its tables."""
+
+from . import commands, contract, gateway, growth, sanitize, streams
+
+GROUPS = {
+    # First, while no other contender shares libraries with these and so lowers their PSS.
+    "start": commands.start_and_memory,
+    "sanitize": sanitize.shapes,
+    "patterns": sanitize.patterns,
+    "turns": sanitize.turns,
+    "contract": contract.endpoints,
+    "growth": growth.tenfold,
+    "workers": growth.workers,
+    "scan": commands.scan,
+    "delay": streams.delay,
+    "gateway": gateway.against_peers,
+    "endpoints": gateway.endpoints,
+    "product": gateway.whole_product,
+    "streams": streams.per_token,
+}
+NEED_SPACY_MODEL = {"start", "sanitize", "product", "streams"}
+NEED_LITELLM = {"gateway", "product", "streams"}

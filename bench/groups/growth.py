@@ -1,0 +1,62 @@
+"""How cost grows with the input, and how wall time shrinks with workers."""
+
+import time
+from collections.abc import AsyncIterator
+from statistics import median
+from uuid import uuid4
+
+from ..calls import envelope
+from ..lab import Lab
+from ..report import Goal, Table, duration, megabytes
+from .sanitize import uncached, warm_up
+
+
+async def tenfold(lab: Lab) -> AsyncIterator[Table]:
+    inputs = lab.inputs
+    table = Table(
+        "growth", ["Input", "CPU", "Ten times as much", "Ratio", "Memory", "Ten times as much", "Ratio"]
+    )
+    for name, shape, size in (
+        ("Document, 300 KB", inputs.document, 300_000),
+        ("Agent history, 400 KB", inputs.history, 400_000),
+        ("CSV, 2,000 people", inputs.table, 2_000),
+        ("Minified JSON, 200 KB", inputs.minified, 200_000),
+        ("Russian and Chinese, 200 k characters", inputs.non_latin, 200_000),
+    ):
+        sanitizer = await lab.sanitizer()
+        await uncached(lab, sanitizer, inputs.prompt.samples(10))
+        idle, seconds, grown = sanitizer.pss_bytes(), [], []
+        for samples in ([shape.make(size) for _ in range(3)], [shape.make(size * 10)]):
+            with sanitizer.sampling_pss() as sizes:
+                seconds.append(median([await uncached(lab, sanitizer, [sample]) for sample in samples]))
+            grown.append(max(sizes) - idle)
+        sanitizer.stop()
+        table.add(
+            name,
+            *map(duration, seconds),
+            Goal(seconds[1] / seconds[0], most=12),
+            *map(megabytes, grown),
+            Goal(grown[1] / grown[0], most=12),
+        )
+    worst = max(goal.value for goal in table.goals())
+    table.add(
+        "The greatest ratio", "", "", Goal(worst, most=12, headline="Ten times the input: worst growth")
+    )
+    yield table
+
+
+async def workers(lab: Lab) -> AsyncIterator[Table]:
+    sanitizers = {await lab.sanitizer(workers): [] for workers in (1, 2)}
+    for sanitizer in sanitizers:
+        await warm_up(lab, sanitizer)
+    for _ in range(lab.count(3)):
+        body = envelope(lab.inputs.document.make(1_000_000), uuid4().hex)
+        for sanitizer, walls in sanitizers.items():
+            started = time.perf_counter()
+            await lab.caller.contract(sanitizer, "/sanitize", body)
+            walls.append(time.perf_counter() - started)
+    one, two = map(median, sanitizers.values())
+    table = Table("workers", ["Wall time", "One worker", "Two workers", "Faster by"])
+    goal = Goal(one / two, least=1.7, headline="One document on two workers, vs one")
+    table.add("1 MB document", duration(one), duration(two), goal)
+    yield table

@@ -1,0 +1,160 @@
+"""`/sanitize` beside Presidio, and what the span cache saves."""
+
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from statistics import median
+from uuid import uuid4
+
+from ..calls import each, encode, envelope
+from ..inputs import Sample, Shape
+from ..lab import Lab
+from ..processes import Server, cpu_of, require
+from ..report import Goal, Table, duration, number, times
+
+_ROUNDS = 3
+_SLICE, _SLICES = 5_000, 4
+_CACHED = "nymgate_sanitizer_cached_characters_total"
+
+
+@dataclass
+class _Race:
+    """Seconds of CPU time for each character."""
+
+    ours: float
+    library: float
+    served: float
+    characters: float
+    """In one of our requests."""
+
+
+async def uncached(lab: Lab, sanitizer: Server, samples: list[Sample], version: str = "1.1") -> float:
+    """CPU seconds for all the samples. The span cache is per tenant, so a new tenant starts cold."""
+    org, found = uuid4().hex, []
+    bodies = [envelope(sample, org) for sample in samples]
+
+    async def call(body: bytes) -> None:
+        found.extend((await lab.caller.contract(sanitizer, "/sanitize", body, version)).get("findings", ()))
+
+    before = await lab.caller.counter(sanitizer, _CACHED)
+    [seconds] = await cpu_of(each(call, bodies), sanitizer)
+    require(await lab.caller.counter(sanitizer, _CACHED) == before, "the span cache answered a cold scan")
+    require(found or len(samples) > 1, "nothing was found in a document that names people")
+    return seconds
+
+
+async def warm_up(lab: Lab, sanitizer: Server) -> None:
+    """Every worker takes its first page faults here."""
+    inputs = lab.inputs
+    samples = [inputs.history.make(100_000), inputs.table.make(500), *inputs.prompt.samples(10)]
+    await uncached(lab, sanitizer, samples)
+
+
+async def shapes(lab: Lab) -> AsyncIterator[Table]:
+    ours, presidio = await lab.sanitizer(), await lab.presidio()
+    await warm_up(lab, ours)
+    await _presidio_cost(lab, presidio, [sample.texts for sample in lab.inputs.prompt.samples(5)])
+    table = Table("sanitize", _columns())
+    for shape in lab.inputs.shapes:
+        race = await _race(lab, ours, presidio, shape)
+        if shape is lab.inputs.real_prompts:
+            goal = Goal(race.library / race.ours, least=20, headline="/sanitize, real prompts, vs Presidio")
+        else:
+            goal = Goal(race.library / race.ours, least=10)
+        table.add(shape.name, *_cells(race, goal))
+    slowest = min(goal.value for goal in table.goals())
+    table.add("The least of these", "", "", "", Goal(slowest, least=10, headline="/sanitize, worst shape"))
+    yield table
+
+
+async def patterns(lab: Lab) -> AsyncIterator[Table]:
+    ours, presidio = await lab.sanitizer(ner="none"), await lab.fresh_presidio(ner=False)
+    await warm_up(lab, ours)
+    await _presidio_cost(lab, presidio, [sample.texts for sample in lab.inputs.prompt.samples(5)])
+    table = Table("patterns", _columns())
+    race = await _race(lab, ours, presidio, lab.inputs.real_prompts)
+    goal = Goal(race.library / race.ours, least=8, headline="Patterns alone, real prompts, vs Presidio's")
+    table.add("Real prompts", *_cells(race, goal))
+    race.ours = _detector_cost(lab)
+    table.add(
+        "Real prompts, our detector in process", *_cells(race, Goal(race.library / race.ours, least=8))[:4]
+    )
+    race = await _race(lab, ours, presidio, lab.inputs.document)
+    table.add(lab.inputs.document.name, *_cells(race, Goal(race.library / race.ours, least=8)))
+    yield table
+
+
+async def turns(lab: Lab) -> AsyncIterator[Table]:
+    sanitizer = await lab.sanitizer()
+    await warm_up(lab, sanitizer)
+    cold, warm = [], []
+    for history in lab.inputs.history.samples(lab.count(4)):
+        org = uuid4().hex
+        for turn in range(6):
+            call = lab.caller.contract(sanitizer, "/sanitize", envelope(history, org))
+            (warm if turn else cold).extend(await cpu_of(call, sanitizer))
+            history = lab.inputs.next_turn(history, 2_000)
+    table = Table("turns", ["Agent session", "Cold scan", "Next turn", "Cheaper by"])
+    goal = Goal(median(cold) / median(warm), least=40, headline="Next turn of a session, vs its cold scan")
+    table.add("400 KB seen, 2 KB new", duration(median(cold)), duration(median(warm)), goal)
+    yield table
+
+
+def _columns() -> list[str]:
+    speeds = ["Nymgate, k chars/s", "Presidio, k chars/s"]
+    return ["Input", "CPU per request", *speeds, "vs Presidio in process", "vs Presidio served"]
+
+
+def _cells(race: _Race, goal: Goal) -> list[object]:
+    speeds = [number(1e-3 / cost) for cost in (race.ours, race.library)]
+    return [duration(race.ours * race.characters), *speeds, goal, times(race.served / race.ours)]
+
+
+async def _race(lab: Lab, ours: Server, presidio: Server, shape: Shape) -> _Race:
+    """The two take turns, so that a change in the machine's speed meets both."""
+    lab.inputs.restart()
+    seconds = library = served = characters = their_characters = requests = 0
+    for _ in range(min(_ROUNDS, lab.count(shape.requests))):
+        samples = shape.samples(max(1, lab.count(shape.requests) // _ROUNDS))
+        theirs = _slices(samples[0]) if shape.is_large else [sample.texts for sample in samples]
+        seconds += await uncached(lab, ours, samples)
+        inside, whole = await _presidio_cost(lab, presidio, theirs)
+        library, served, requests = library + inside, served + whole, requests + len(samples)
+        characters += sum(sample.characters for sample in samples)
+        their_characters += sum(len(text) for texts in theirs for text in texts)
+    return _Race(
+        seconds / characters, library / their_characters, served / their_characters, characters / requests
+    )
+
+
+def _slices(sample: Sample) -> list[list[str]]:
+    """Presidio slows down as a text grows, and refuses a million characters."""
+    text = "\n".join(sample.texts)
+    return [[text[start : start + _SLICE]] for start in range(0, len(text) - _SLICE, len(text) // _SLICES)]
+
+
+async def _presidio_cost(lab: Lab, presidio: Server, requests: list[list[str]]) -> tuple[float, float]:
+    """CPU seconds inside the library, and of its whole server."""
+    replies = []
+
+    async def call(texts: list[str]) -> None:
+        replies.append(await lab.caller.contract(presidio, "/sanitize", encode({"texts": texts})))
+        require(len(replies[-1]["texts"]) == len(texts), "Presidio lost a text")
+
+    [served] = await cpu_of(each(call, requests), presidio)
+    return sum(reply["seconds"] for reply in replies), served
+
+
+def _detector_cost(lab: Lab) -> float:
+    # Imported late, so that this process shares no library with the ones whose memory is measured.
+    from nymgate.sanitizer.detect.detector import Detector
+    from nymgate.sanitizer.detect.settings import DetectorSettings
+
+    detector, shape = Detector(DetectorSettings("none", True, ())), lab.inputs.real_prompts
+    detector.scan(lab.inputs.history.make(100_000).texts, detector.default_types, [])
+    lab.inputs.restart()
+    samples = shape.samples(lab.count(shape.requests))
+    started = time.process_time()
+    for sample in samples:
+        detector.scan(sample.texts, detector.default_types, [])
+    return (time.process_time() - started) / sum(sample.characters for sample in samples)
