@@ -14,6 +14,7 @@ from prometheus_client import Counter
 from yarl import URL
 
 from nymgate.common.logs import log
+from nymgate.common.valkey import connection_options
 
 MAX_SQLITE_ROWS = 1_000_000
 _VALKEY_SECONDS = 1.0
@@ -63,7 +64,8 @@ class ValkeyStore:
         from valkey import ValkeyError
         from valkey.asyncio import BlockingConnectionPool, Valkey
 
-        pool = BlockingConnectionPool.from_url(str(url), password=password, max_connections=64)
+        options = connection_options(str(url), password)
+        pool = BlockingConnectionPool.from_url(str(url), max_connections=64, **options)
         self._client = Valkey.from_pool(pool)
         self._failures = (ValkeyError, OSError)
         self._errors = errors

@@ -8,6 +8,8 @@ import valkey
 from valkey.backoff import NoBackoff
 from valkey.retry import Retry
 
+from nymgate.common.valkey import connection_options
+
 from .store import StoreError
 
 T = TypeVar("T")
@@ -24,7 +26,7 @@ class ValkeyStore:
         retry = Retry(NoBackoff(), 1, (valkey.ConnectionError,))
         self._client: Any = valkey.Valkey.from_url(
             url,
-            password=password,
+            **connection_options(url, password),
             socket_timeout=TIMEOUT_SECONDS,
             socket_connect_timeout=TIMEOUT_SECONDS,
             retry=retry,
@@ -45,7 +47,11 @@ class ValkeyStore:
         self._run(pipeline.execute)
 
     def delete(self, glob: str) -> int:
-        return self._run(lambda: sum(map(self._client.unlink, self._client.scan_iter(glob, _KEYS_PER_CALL))))
+        erased, cursor = 0, None
+        while cursor != 0:
+            cursor, keys = self._run(self._client.scan, cursor or 0, glob, _KEYS_PER_CALL)
+            erased += self._run(self._client.unlink, *keys) if keys else 0
+        return erased
 
     def sweep(self) -> None:
         """The server expires keys itself."""
