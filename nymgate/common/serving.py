@@ -69,7 +69,7 @@ class Http1Server:
         return _Http1Connection(
             self._server,
             loop=asyncio.get_running_loop(),
-            access_log=None,
+            access_log=None,  # type: ignore[arg-type]
             auto_decompress=False,
             keepalive_timeout=KEEPALIVE_SECONDS,
         )

@@ -18,6 +18,8 @@ MAX_STREAMS = 256
 _STREAM_WINDOW = 512 * 1024
 # Room for every stream's window, so that a stalled stream cannot starve the others.
 _CONNECTION_WINDOW = MAX_STREAMS * _STREAM_WINDOW
+# h2 parses all that it is given before we see any of it, in time quadratic in the streams that this opens.
+_PARSED_AT_ONCE = 16 * 1024
 
 
 class _GracefulConnection(H2Connection):
@@ -27,6 +29,13 @@ class _GracefulConnection(H2Connection):
         event = events.ConnectionTerminated()
         event.error_code, event.last_stream_id = frame.error_code, frame.last_stream_id
         return [], [event]
+
+
+class _AdvertisedSettings(Settings):
+    @property  # type: ignore[misc]
+    def max_concurrent_streams(self) -> int:
+        """h2 would end the connection over one stream too many. The server refuses that stream alone."""
+        return H2Connection.HIGHEST_ALLOWED_STREAM_ID
 
 
 class Http2Stream:
@@ -125,7 +134,7 @@ class Http2Stream:
 class Http2Link(asyncio.Protocol):
     def __init__(self, *, client_side: bool) -> None:
         self.connection = _GracefulConnection(H2Configuration(client_side=client_side))
-        self.connection.local_settings = Settings(
+        self.connection.local_settings = _AdvertisedSettings(
             client=client_side,
             initial_values={
                 SettingCodes.MAX_CONCURRENT_STREAMS: MAX_STREAMS,
@@ -160,13 +169,14 @@ class Http2Link(asyncio.Protocol):
         self._wake_writers()
 
     def data_received(self, data: bytes) -> None:
-        try:
-            received = self.connection.receive_data(data)
-        except H2Error:
-            self.close()
-            return
-        for event in received:
-            self.handle(event)
+        for start in range(0, len(data), _PARSED_AT_ONCE):
+            try:
+                for event in self.connection.receive_data(data[start : start + _PARSED_AT_ONCE]):
+                    self.handle(event)
+            except H2Error:
+                self.close()
+            if not self._transport:
+                return
         self.flush_soon()
 
     def handle(self, event: events.Event) -> None:

@@ -56,8 +56,9 @@ class ServerLink(Http2Link):
     def handle(self, event: events.Event) -> None:
         if isinstance(event, events.RequestReceived):
             stream = self.streams[event.stream_id] = Http2Stream(self, event.stream_id)
-            if self.retiring:
+            if self.retiring or len(self.streams) > MAX_STREAMS:
                 stream.reset(ErrorCodes.REFUSED_STREAM)
+                self._count_reset()
                 return
             self._unanswered.add(stream.id)
             self._tasks[stream.id] = asyncio.create_task(self._serve(stream))
