@@ -215,3 +215,7 @@ def test_a_missing_model_is_not_downloaded(tmp_path):
 def test_a_number_has_one_type(text):
     found = patterns_only().scan([text], patterns_only().default_types)[0]
     assert len([span for span in found if span.score >= 0.5]) == 1
+
+
+def test_the_tagger_does_not_stretch_a_validated_number():
+    check("SEND ⟦AT61 1904 3002 3457 3201⟧ FEES DUE", "IBAN_CODE", Detector(DetectorSettings()))

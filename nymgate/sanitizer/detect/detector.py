@@ -1,7 +1,7 @@
 """Every detector behind one call."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -22,6 +22,7 @@ _OFF_BY_DEFAULT = frozenset(_NEEDED_FOR_ANSWERS.split() + _NOT_PERSONAL.split())
 _NEED_NER = frozenset({"PERSON", "STREET_ADDRESS"})
 # Always looked for, because a few of their groups can look like a phone number or an id.
 _WHOLE_NUMBERS = frozenset({"CREDIT_CARD", "IBAN_CODE"})
+_NUMBER_TYPES = ("ID_NUMBER", "PHONE_NUMBER")
 _PERCENT_ESCAPE = re.compile("%(?=[0-9A-Fa-f]{2})")
 _SECRET = frozenset({"SECRET"})
 
@@ -76,7 +77,7 @@ class Detector:
         own: list[Finder] = [recognizer for recognizer in self._own if recognizer.entity_type in wanted]
         finders = [*own, *extra]
         for index, (text, view) in enumerate(zip(texts, views, strict=True)):
-            spans = _without_fragments(found[index])
+            spans = _without_fragments(found[index], view.text)
             for finder in finders:
                 spans += finder(view.text)
             spans = _in_original(spans, view)
@@ -113,15 +114,19 @@ def _below_patterns(span: Span) -> Span:
     return span if span.score <= scores.NER_CEILING else span._replace(score=scores.NER_CEILING)
 
 
-def _without_fragments(spans: list[Span]) -> list[Span]:
-    """Drops what is only a part of a valid card number or IBAN, lest its type's policy apply to the whole."""
+def _without_fragments(spans: list[Span], text: str) -> list[Span]:
+    """A valid card number or IBAN has known ends. Drops guesses at a part of it, or at it and the next word."""
     wholes = sorted(s for s in spans if s.score == scores.CERTAIN and s.entity_type in _WHOLE_NUMBERS)
     if not wholes:
         return spans
 
     def is_fragment(span: Span) -> bool:
-        index = bisect_right(wholes, span.start, key=lambda whole: whole.start) - 1
-        return index >= 0 and span.end <= wholes[index].end and span[:2] != wholes[index][:2]
+        index = bisect_left(wholes, span.end, key=lambda whole: whole.start) - 1
+        if index < 0 or span.start >= (whole := wholes[index]).end or span[:2] == whole[:2]:
+            return False
+        outside = text[span.start : whole.start] + text[whole.end : span.end]
+        is_guess = span.entity_type in _NUMBER_TYPES and span.score <= scores.NER_CEILING
+        return not outside or (is_guess and not any(map(str.isdigit, outside)))
 
     return [span for span in spans if not is_fragment(span)]
 

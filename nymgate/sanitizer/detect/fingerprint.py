@@ -9,7 +9,7 @@ from pathlib import Path
 from nymgate.sanitizer.detect.settings import DetectorSettings
 
 _LIBRARIES = (
-    "ahocorasick-rs google-re2 numpy onnxruntime phonenumbers presidio-analyzer regex spacy stanza tokenizers "
+    "ahocorasick-rs google-re2 numpy onnxruntime phonenumbers presidio-analyzer regex spacy stanza "
     "transformers"
 )
 

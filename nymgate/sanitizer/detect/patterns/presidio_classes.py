@@ -61,7 +61,8 @@ def _bare_packages() -> Iterator[tuple[Any, Path]]:
     root = Path(spec.origin).parent
     imported_before = _forget_presidio()
     try:
-        for folder in (root, root / "nlp_engine", root / "predefined_recognizers"):
+        predefined = root / "predefined_recognizers"
+        for folder in (root, root / "nlp_engine", predefined, predefined / "generic"):
             module = ModuleType(_module_name(root, folder))
             module.__path__ = [str(folder)]
             sys.modules[module.__name__] = module
