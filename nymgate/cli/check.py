@@ -46,7 +46,8 @@ def command(config_path: Path | None, unfolded: bool) -> None:
     # A detector that cannot be loaded must not hide the problems of the policy.
     attempt(lambda: own.parse(PolicyTables))
     service = attempt(lambda: own.parse(ServiceTables).sanitizer)
-    if service and (tls := service.tls):
+    # A gateway that calls the local sanitizer has read its certificate too.
+    if service and (tls := service.tls) and not any(": sanitizer.tls: " in each for each in problems):
         attempt(lambda: tls_context(tls))
     if problems or gateway is None or setup is None:
         raise ConfigError(*problems)

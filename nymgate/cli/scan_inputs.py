@@ -6,7 +6,6 @@ import stat
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,7 +29,7 @@ class Input(NamedTuple):
 
 
 def find_inputs(paths: Sequence[str], exclude: Sequence[str]) -> list[Input]:
-    globs = [os.path.normpath(glob) for glob in exclude]
+    globs = [glob for glob in exclude if Path(glob).parts]
     inputs: list[Input] = []
     for path in dict.fromkeys(paths):
         if path == STDIN:
@@ -90,8 +89,8 @@ def _kept(folder: str, names: list[str], globs: list[str]) -> list[str]:
 
 
 def _is_excluded(path: str, globs: list[str]) -> bool:
-    """A glob matches the end of the path, from any folder in it."""
-    return any(fnmatch(f"/{os.path.normpath(path)}", f"*/{glob}") for glob in globs)
+    """A glob matches the last parts of the path."""
+    return any(map(Path(path).match, globs))
 
 
 def _file(path: str, *, may_be_pipe: bool) -> Input:

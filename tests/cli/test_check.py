@@ -107,6 +107,11 @@ def test_every_problem_of_both_services_is_reported_once(check):
     ]
 
 
+def test_the_certificate_is_checked_when_the_gateway_does_not_use_it(check):
+    tls = 'sanitizer.tls = { cert_file = "customers.txt", key_file = "customers.txt" }'
+    assert "nymgate.toml: sanitizer.tls: " in check(f"{tls}\npii_sanitizer.enabled = false").stderr
+
+
 def test_a_broken_detector_hides_no_other_problem(check):
     result = check('sanitizer.recognizers = ["customers.txt"]\npolicy.alow = []')
     assert "customers.txt" in result.stderr

@@ -78,6 +78,14 @@ def test_highlights_stay_in_place_after_emoji_and_while_typing(console):
     assert marks(console, "backdrop") == [EMAIL, CARD]
 
 
+def test_picking_a_finding_brings_its_placeholder_into_view(console):
+    enter(console, EMAIL.join(["\nNothing here.\n" * 100] * 2))
+    expect(console.locator("#output mark")).not_to_be_in_viewport()
+    console.get_by_role("button", name=EMAIL).click()
+    expect(console.locator("#output mark")).to_be_in_viewport()
+    expect(console.locator("#backdrop mark")).to_be_in_viewport()
+
+
 def test_a_request_body_keeps_its_layout(console, server):
     body = chat(f'He said "😀",\n{EMAIL}', {"role": "tool", "content": '{"ssn": 536907821}'})
     text = json.dumps(body, indent=3)

@@ -12,7 +12,7 @@ const FAMILIES = [
   ["network", /^(IP_ADDRESS|MAC_ADDRESS|URL|INTERNAL_HOST)$/],
 ];
 
-export const MEANINGS = {
+const MEANINGS = {
   block: "The request is refused",
   redact: "Replaced by the type alone",
   anonymise: "Replaced, and not put back",

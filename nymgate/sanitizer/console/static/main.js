@@ -93,6 +93,12 @@ function showCaret() {
   byId("caret").replaceChildren(...(index === undefined ? [size || caretHint] : describe(reply.findings[index])));
   for (const mark of document.querySelectorAll("mark.current")) mark.classList.remove("current");
   for (const mark of document.querySelectorAll(`mark[data-index="${index}"]`)) mark.classList.add("current");
+  // Not scrollIntoView, which would also move the page away from the caret.
+  const [panel, twin] = [byId("panel"), byId("output").querySelector("mark.current")];
+  const offset = twin ? twin.offsetTop - panel.scrollTop : 0;
+  if (offset < 0 || (twin && offset + twin.offsetHeight > panel.clientHeight)) {
+    panel.scrollTop += offset - panel.clientHeight / 2;
+  }
 }
 
 function lock(hint) {

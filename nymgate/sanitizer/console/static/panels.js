@@ -1,6 +1,6 @@
 // Draws a reply: the result, the findings and the policy.
 
-import { MEANINGS, SHOWN_CHARACTERS, byId, counted, drawSegments, element, joined, modeBadge, typeChip } from "./dom.js";
+import { SHOWN_CHARACTERS, byId, counted, drawSegments, element, joined, modeBadge, typeChip } from "./dom.js";
 
 const SHOWN_ROWS = 200;
 const SHOWN_VALUE = 200;
@@ -54,7 +54,7 @@ function summary({ findings, written, returned }, view) {
 }
 
 export function describe({ entity_type: type, mode, rule }) {
-  return [typeChip(type), modeBadge(mode), element("span", "", `${MEANINGS[mode]}, by ${rule}`)];
+  return [typeChip(type), modeBadge(mode), element("span", "", `by ${rule}`)];
 }
 
 /** One row for each value. `onPick` gets the index of its next occurrence. */
