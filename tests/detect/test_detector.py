@@ -219,3 +219,13 @@ def test_a_number_has_one_type(text):
 
 def test_the_tagger_does_not_stretch_a_validated_number():
     check("SEND ⟦AT61 1904 3002 3457 3201⟧ FEES DUE", "IBAN_CODE", Detector(DetectorSettings()))
+
+
+def test_the_tagger_gives_no_second_type_to_a_value_whose_type_is_plain():
+    detector = Detector(DetectorSettings())
+    texts = ["my card 5555 5555 5555 4444", "it is 536-22-8741", "device 3c:22:fb:09:a1:7e"]
+    found = [
+        {s.entity_type for s in spans if s.score >= 0.5}
+        for spans in detector.scan(texts, detector.default_types)
+    ]
+    assert found == [{"CREDIT_CARD"}, {"US_SSN"}, {"MAC_ADDRESS"}]

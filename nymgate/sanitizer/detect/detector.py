@@ -1,12 +1,12 @@
 """Every detector behind one call."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Protocol
 
 from nymgate.sanitizer.detect.fingerprint import fingerprint
 from nymgate.sanitizer.detect.nlp_engine import NlpEngine
+from nymgate.sanitizer.detect.overlaps import SELF_EVIDENT, without_second_guesses
 from nymgate.sanitizer.detect.patterns import scores
 from nymgate.sanitizer.detect.patterns.scanner import PatternScanner
 from nymgate.sanitizer.detect.recognizer_files import RecognizerFiles
@@ -20,9 +20,6 @@ _NOT_PERSONAL = """ABA_ROUTING_NUMBER AU_ABN AU_ACN DE_BSNR DE_HANDELSREGISTER K
 _OFF_BY_DEFAULT = frozenset(_NEEDED_FOR_ANSWERS.split() + _NOT_PERSONAL.split())
 # Patterns find these in labelled fields only. Offering them without NER would promise too much.
 _NEED_NER = frozenset({"PERSON", "STREET_ADDRESS"})
-# Always looked for, because a few of their groups can look like a phone number or an id.
-_WHOLE_NUMBERS = frozenset({"CREDIT_CARD", "IBAN_CODE"})
-_NUMBER_TYPES = ("ID_NUMBER", "PHONE_NUMBER")
 _PERCENT_ESCAPE = re.compile("%(?=[0-9A-Fa-f]{2})")
 _SECRET = frozenset({"SECRET"})
 
@@ -68,7 +65,8 @@ class Detector:
         """The spans of the wanted types in each text, sorted; they may overlap. Any failure raises."""
         views = [normalise(text) for text in texts]
         found: list[list[Span]] = [[] for _ in texts]
-        pattern_types = (wanted | _WHOLE_NUMBERS) & self._pattern_types
+        # Looked for even when unwanted, so that no type depends on which others are wanted.
+        pattern_types = (wanted | SELF_EVIDENT) & self._pattern_types
         if self._patterns and pattern_types:
             found = [self._patterns.scan(view.text, pattern_types) for view in views]
         if self._ner and (types := wanted & self._ner_types):
@@ -77,7 +75,7 @@ class Detector:
         own: list[Finder] = [recognizer for recognizer in self._own if recognizer.entity_type in wanted]
         finders = [*own, *extra]
         for index, (text, view) in enumerate(zip(texts, views, strict=True)):
-            spans = _without_fragments(found[index], view.text)
+            spans = without_second_guesses(found[index], view.text)
             for finder in finders:
                 spans += finder(view.text)
             spans = _in_original(spans, view)
@@ -112,23 +110,6 @@ def _load_ner(settings: DetectorSettings) -> _Ner | None:
 
 def _below_patterns(span: Span) -> Span:
     return span if span.score <= scores.NER_CEILING else span._replace(score=scores.NER_CEILING)
-
-
-def _without_fragments(spans: list[Span], text: str) -> list[Span]:
-    """A valid card number or IBAN has known ends. Drops guesses at a part of it, or at it and the next word."""
-    wholes = sorted(s for s in spans if s.score == scores.CERTAIN and s.entity_type in _WHOLE_NUMBERS)
-    if not wholes:
-        return spans
-
-    def is_fragment(span: Span) -> bool:
-        index = bisect_left(wholes, span.end, key=lambda whole: whole.start) - 1
-        if index < 0 or span.start >= (whole := wholes[index]).end or span[:2] == whole[:2]:
-            return False
-        outside = text[span.start : whole.start] + text[whole.end : span.end]
-        is_guess = span.entity_type in _NUMBER_TYPES and span.score <= scores.NER_CEILING
-        return not outside or (is_guess and not any(map(str.isdigit, outside)))
-
-    return [span for span in spans if not is_fragment(span)]
 
 
 def _in_original(spans: list[Span], view: View) -> list[Span]:
