@@ -1,0 +1,1 @@
+"""The recipe for the bundled tagger. Run it with `python -m training`."""
