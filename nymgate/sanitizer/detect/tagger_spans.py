@@ -1,7 +1,9 @@
 """Turns the network's scores for each token into spans."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,91 +22,90 @@ _FLOORS = np.array(_OPERATING_POINTS, np.float32) * 0.4
 # Below a checksum's score, so that a validated pattern names the type of a shared span.
 _TOP_SCORE = 0.85
 
-_CELL_EDGE = re.compile(r'["|;<>{}\[\]=]')
+# A name or an address stops at the edge of a cell. A password may hold any of these but the quote.
+_EDGES = ('"|;<>{}[]=',) * _CODE + ('"',)
+_WIDEST_GAP = 3
+_SHORTEST_CODE = 3
 _GLUED_WORD = re.compile(r"[^\W\d]+(?=\d)")
+# Letters of the scripts from Thai onwards can be a name by themselves.
+_has_word = re.compile(r"[^\W\d_]{2}|[^\W\d\0-\u0dff]|[^\W\d_][.\u0300-\u0dff]").search
+
+
+class _Token(NamedTuple):
+    start: int
+    end: int
+    strength: float
+    is_symbol: bool
+    votes: list[float]
+    """For each kind of code."""
 
 
 def decode(texts: Sequence[str], tokens: Tokens, probabilities: Array, begins: Array) -> list[list[Span]]:
     found: list[list[Span]] = [[] for _ in texts]
-    pooled = np.add.reduceat(probabilities, _POOLS, axis=1)
-    pooled[tokens.kinds == BREAK] = 0
-    pooled[0] = 0
-    pools, indices = (pooled >= _FLOORS).T.nonzero()
-    if not indices.size:
-        return found
-    strengths = pooled[indices, pools]
-    firm = strengths >= _EXTENTS[pools]
-    owners = tokens.owners[indices]
-    starts = tokens.starts[indices] - tokens.text_starts[owners]
-    ends = tokens.ends[indices] - tokens.text_starts[owners]
-    opens = np.ones(len(indices), bool)
-    opens[1:] = (
-        (indices[1:] != indices[:-1] + 1)
-        | (pools[1:] != pools[:-1])
-        | (owners[1:] != owners[:-1])
-        | (firm[1:] != firm[:-1])
-        | (starts[1:] - ends[:-1] > 3)
-        | begins[indices[1:]]
-    )
-    rows = zip(
-        *(column.tolist() for column in (opens, pools, owners, starts, ends, strengths)),
-        (tokens.kinds[indices] == SYMBOL).tolist(),
-        probabilities[indices, _CODE + 1 :].tolist(),
-        strict=True,
-    )
-    run: _Run | None = None
-    for is_first, pool, owner, start, end, strength, is_symbol, votes in rows:
-        at_edge = is_symbol and pool != _CODE and _CELL_EDGE.match(texts[owner], start)
-        if run and (is_first or at_edge or (is_symbol and texts[owner][start] == '"')):
-            run.close()
-            run = None
-        if at_edge or (is_symbol and texts[owner][start] == '"'):
-            continue
-        run = run or _Run(texts[owner], pool, start, found[owner])
-        run.add(start, end, strength, is_symbol, votes)
-    if run:
-        run.close()
+    for owner, pool, run in _runs(tokens, probabilities, begins):
+        for cell in _cells(texts[owner], run, _EDGES[pool]):
+            if span := _span(texts[owner], pool, cell):
+                found[owner].append(span)
     for spans in found:
         spans.sort()
     return found
 
 
-class _Run:
-    """Adjacent tokens of one pool, on their way to becoming a span."""
-
-    def __init__(self, text: str, pool: int, start: int, spans: list[Span]) -> None:
-        self.text, self.pool, self.spans = text, pool, spans
-        self.start = self.end = start
-        self.words_start = self.words_end = -1
-        self.strength = 0.0
-        self.votes = [0.0, 0.0, 0.0]
-
-    def add(self, start: int, end: int, strength: float, is_symbol: bool, votes: list[float]) -> None:
-        self.end = end
-        if is_symbol:
-            return
-        if self.words_start < 0:
-            self.words_start = start
-        self.words_end = end
-        self.strength = max(self.strength, strength)
-        if self.pool == _CODE:
-            self.votes = [mine + theirs for mine, theirs in zip(self.votes, votes, strict=True)]
-
-    def close(self) -> None:
-        if self.words_start < 0:
-            return
-        entity_type = CLASSES[self.pool + self.votes.index(max(self.votes))]
-        start, end = self.words_start, self.words_end
-        if entity_type == "SECRET":
-            start, end = self.start, self.end
-        elif entity_type == "PHONE_NUMBER":
-            glued = _GLUED_WORD.match(self.text, start, end)
-            start = glued.end() if glued else self.start
-        self.spans.append(Span(start, end, entity_type, _calibrated(self.strength, self.pool)))
+def _runs(tokens: Tokens, probabilities: Array, begins: Array) -> Iterator[tuple[int, int, list[_Token]]]:
+    """Adjacent tokens of one text that are likely to be of one pool, with that text's index and the pool."""
+    pooled = np.add.reduceat(probabilities, _POOLS, axis=1)
+    likely = pooled >= _FLOORS
+    likely[tokens.kinds == BREAK] = likely[0] = False
+    pools, indices = likely.T.nonzero()
+    if not indices.size:
+        return
+    strengths = pooled[indices, pools]
+    firm = strengths >= _EXTENTS[pools]
+    owners = tokens.owners[indices]
+    origins = tokens.text_starts[owners]
+    starts, ends = tokens.starts[indices] - origins, tokens.ends[indices] - origins
+    opens = (
+        (indices[1:] != indices[:-1] + 1)
+        | (pools[1:] != pools[:-1])
+        | (owners[1:] != owners[:-1])
+        | (firm[1:] != firm[:-1])
+        | (starts[1:] - ends[:-1] > _WIDEST_GAP)
+        | begins[indices[1:]]
+    )
+    columns = starts, ends, strengths, tokens.kinds[indices] == SYMBOL, probabilities[indices, _CODE + 1 :]
+    rows = list(map(_Token, *(column.tolist() for column in columns)))
+    for first, stop in pairwise([0, *(opens.nonzero()[0] + 1).tolist(), len(rows)]):
+        yield int(owners[first]), int(pools[first]), rows[first:stop]
 
 
-def _calibrated(strength: float, pool: int) -> float:
-    point = _OPERATING_POINTS[pool]
+def _cells(text: str, run: list[_Token], edges: str) -> Iterator[list[_Token]]:
+    first = 0
+    for index, token in enumerate(run):
+        if token.is_symbol and text[token.start] in edges:
+            yield run[first:index]
+            first = index + 1
+    yield run[first:]
+
+
+def _span(text: str, pool: int, run: list[_Token]) -> Span | None:
+    words = [token for token in run if not token.is_symbol]
+    if not words:
+        return None
+    start, end = words[0].start, words[-1].end
+    score = _calibrated(max(token.strength for token in words), _OPERATING_POINTS[pool])
+    if pool != _CODE:
+        return Span(start, end, CLASSES[pool], score) if _has_word(text, start, end) else None
+    votes = list(map(sum, zip(*(token.votes for token in words), strict=True)))
+    entity_type = CLASSES[_CODE + votes.index(max(votes))]
+    if entity_type == "SECRET":
+        start, end = run[0].start, run[-1].end
+    elif entity_type == "PHONE_NUMBER":
+        glued = _GLUED_WORD.match(text, start, end)
+        start = glued.end() if glued else run[0].start
+    return Span(start, end, entity_type, score) if end - start >= _SHORTEST_CODE else None
+
+
+def _calibrated(strength: float, point: float) -> float:
     if strength >= point:
         score = DEFAULT_THRESHOLD + (_TOP_SCORE - DEFAULT_THRESHOLD) * (strength - point) / (1 - point)
         return round(score, 2)

@@ -55,7 +55,7 @@ def code_points(text: str) -> Array:
 def prefix_keys(folded: Array, places: Array, firsts: Array, lengths: Array) -> Array:
     """For words laid end to end: at each character, the hash of its word up to there."""
     terms = folded * _MULTIPLIERS.take(places, mode="wrap")
-    sums = terms.cumsum()
+    sums: Array = terms.cumsum()
     sums -= (sums[firsts] - terms[firsts]).repeat(lengths)
     return (sums >> np.uint64(32)).astype(np.uint32)
 
@@ -64,7 +64,7 @@ def neighbours(starts: Array, owners: Array) -> Array:
     """For each layer and token, the indices of the left neighbour, itself and the right neighbour."""
     positions = starts + (owners << 32)
     positions[0] = -(1 << 32)
-    indices = np.arange(len(starts))[:, None] + _STEPS
+    indices: Array = np.arange(len(starts))[:, None] + _STEPS
     np.maximum(indices, 0, out=indices)
     indices[indices >= len(starts)] = 0
     indices *= np.abs(positions.take(indices) - positions[:, None]) <= _SIGHT
