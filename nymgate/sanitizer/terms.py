@@ -10,6 +10,8 @@ from .detect.view import normalise
 # Scripts that set no spaces between words (Thai, kana, Han), and Hangul, which glues particles to names.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _LETTER = rf"[^\W_{UNSPACED}]"
+# A DFA searches about twice as fast, but takes far more memory for each character of its terms.
+_LARGEST_DFA = 20_000
 _inside_word = re.compile(rf"(?<={_LETTER}){_LETTER}").match
 
 
@@ -25,9 +27,9 @@ def fold(term: str) -> str:
 class Terms:
     def __init__(self, folded: Iterable[str]) -> None:
         self.terms = [term for term in dict.fromkeys(folded) if term]
-        self._automaton = AhoCorasick(
-            self.terms, store_patterns=False, implementation=Implementation.ContiguousNFA
-        )
+        small = sum(map(len, self.terms)) <= _LARGEST_DFA
+        implementation = Implementation.DFA if small else Implementation.ContiguousNFA
+        self._automaton = AhoCorasick(self.terms, store_patterns=False, implementation=implementation)
 
     def in_normalised(self, text: str) -> Iterator[tuple[str, int, int]]:
         """Each term with its offsets. Matches may overlap."""

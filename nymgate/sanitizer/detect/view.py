@@ -57,13 +57,15 @@ _AFTER_BACKSLASH = "|".join(
         r"\\{1,7}",
     ]
 )  # fmt: skip
-# Every alternative hangs on one leading character class, which `re` skips to quickly.
-_UNIT = (
-    rf"[\\%&\x1b\u2014{_ODD}](?:(?<=\\)(?:{_AFTER_BACKSLASH})"
+_AFTER_FIRST = (
+    rf"(?:(?<=\\)(?:{_AFTER_BACKSLASH})"
     rf"|(?<=%)(?:25)?{_utf8_character('%(?:25)?')}"
     rf"|(?<=&)(?:amp;)?(?:#[0-9]{{1,7}}|#[Xx]{_HEX}{{1,6}}|[A-Za-z]{{2,8}});"
     rf"|(?<=\x1b){_COLOUR}|(?<=[0-9]\u2014)(?=[0-9])|(?<![\\%&\x1b\u2014]))"
 )
+# Every alternative hangs on one leading class, which `re` skips to quickly: the shorter, the faster.
+_UNIT = rf"[\\%&\x1b\u2014{_ODD}]{_AFTER_FIRST}"
+_ASCII_UNITS = re.compile(rf"([\\%&\x1b]{_AFTER_FIRST})")
 _UNITS = re.compile(f"({_UNIT})")
 _UNITS_AND_ACCENTS = re.compile(f"({_UNIT}|[^\\W\\d][{_ACCENTS}]{{1,3}})")
 _ACCENT = re.compile(f"[{_ACCENTS}]")
@@ -119,7 +121,7 @@ def normalise(text: str) -> View:
     if text.isascii():
         if "\\" not in text and "%" not in text and "&" not in text and "\x1b" not in text:
             return View(text)
-        sent = _UNITS.split(text)
+        sent = _ASCII_UNITS.split(text)
     else:
         sent = (_UNITS_AND_ACCENTS if _ACCENT.search(text) else _UNITS).split(text)
     if len(sent) == 1:

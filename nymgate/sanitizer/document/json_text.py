@@ -1,9 +1,9 @@
 """Fits spans to JSON that sits inside a string, so that it stays JSON and changes nowhere else."""
 
-import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import msgspec
@@ -11,7 +11,7 @@ import msgspec
 _TOKEN = re.compile(r'"(?P<inside>[^"\\]*+(?:\\.?[^"\\]*+)*+)"?|[^\s"{}\[\],:]+', re.DOTALL)
 # A lone surrogate is left as written, since no UTF-8 text can hold it.
 _ESCAPE = re.compile(
-    r'\\(?:["\\/bfnrt]|u(?i:d[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(?!d[89a-f])[0-9a-f]{4}))'
+    r'(\\(?:["\\/bfnrt]|u(?i:d[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(?!d[89a-f])[0-9a-f]{4})))'
 )
 _is_number = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?").fullmatch
 _RAW = msgspec.json.Decoder(msgspec.Raw)
@@ -112,15 +112,12 @@ class StringLiteral:
     """The decoded inside of a string literal, with offsets both ways."""
 
     def __init__(self, source: str, start: int, end: int) -> None:
-        # Each run of plain text starts at these offsets; one decoded escape follows every run but the last.
-        self._raw, self._decoded = [start], [0]
-        parts = []
-        for found in _ESCAPE.finditer(source, start, end):
-            run = source[self._raw[-1] : found.start()]
-            parts += [run, json.loads(f'"{found[0]}"')]
-            self._decoded.append(self._decoded[-1] + len(run) + 1)
-            self._raw.append(found.end())
-        self.text = "".join(parts) + source[self._raw[-1] : end]
+        parts = _ESCAPE.split(source[start:end])
+        # Runs of plain text start at these offsets. One decoded escape follows every run but the last.
+        self._raw = list(accumulate(map(len, parts), initial=start))[::2]
+        parts[1::2] = msgspec.json.decode('"' + "".join(parts[1::2]) + '"')
+        self._decoded = list(accumulate(map(len, parts), initial=0))[::2]
+        self.text = "".join(parts)
 
     def to_decoded(self, raw: int) -> int:
         run = bisect_right(self._raw, raw) - 1
