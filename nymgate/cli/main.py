@@ -28,6 +28,10 @@ class _Commands(click.Group):
             for line in str(error).splitlines():
                 click.echo(f"nymgate: {line}", err=True)
             ctx.exit(2)
+        except ModuleNotFoundError as error:
+            # The gateway's image leaves out what only the sanitizer needs.
+            click.echo(f"nymgate: this command needs {error.name}, which this installation lacks", err=True)
+            ctx.exit(2)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
