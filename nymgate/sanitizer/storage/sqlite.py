@@ -1,5 +1,6 @@
 """The embedded store: one file that all workers share."""
 
+import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -13,6 +14,8 @@ T = TypeVar("T")
 FORMAT = 1
 _KEYS_PER_QUERY = 500
 _ROWS_PER_SWEEP = 2000
+# Erasing needs room for its journal, so a file that had filled the disk could never be swept again.
+_RESERVED_BYTES = 32 * 1024 * 1024
 
 _SCHEMA = f"""
     PRAGMA journal_mode = WAL;
@@ -47,7 +50,19 @@ class SqliteStore:
     def put(self, values: Mapping[str, bytes], ttl: int) -> None:
         expires = time.time() + ttl
         rows = [(key, expires, value) for key, value in values.items()]
-        self._run(lambda db: db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows))
+
+        def insert(db: sqlite3.Connection) -> None:
+            disk = shutil.disk_usage(self._path.parent)
+            if nearly_full := disk.free < min(_RESERVED_BYTES, disk.total // 2):
+                # This means the present size, so room that a sweep has freed is still used.
+                db.execute("PRAGMA max_page_count = 1")
+            try:
+                db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
+            finally:
+                if nearly_full:
+                    db.execute(f"PRAGMA max_page_count = {2**32 - 2}")
+
+        self._run(insert)
 
     def delete(self, glob: str) -> int:
         def erase(db: sqlite3.Connection) -> int:
