@@ -12,10 +12,15 @@ T = TypeVar("T")
 
 # msgspec quotes the input in this one message.
 _QUOTED_VALUE = re.compile(r"Invalid enum value .*(?= - at )", re.DOTALL)
+_SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
 
 
 class TooDeepError(ViolationError):
     """The JSON is nested further than the parser goes."""
+
+
+class HalfCharacterError(ViolationError):
+    """The JSON is well-formed, but no UTF-8 text can hold it. JavaScript writes this after cutting an emoji."""
 
 
 def decode(data: bytes | msgspec.Raw, decoder: msgspec.json.Decoder[T]) -> T:
@@ -24,6 +29,11 @@ def decode(data: bytes | msgspec.Raw, decoder: msgspec.json.Decoder[T]) -> T:
     except msgspec.ValidationError as error:
         raise ViolationError(_QUOTED_VALUE.sub("Unknown value", str(error))) from None
     except msgspec.DecodeError as error:
+        mended, surrogates = _SURROGATE_ESCAPE.subn(rb"\\u00", data)
+        if surrogates:
+            # Any other fault is raised first.
+            decode(mended, decoder)
+            raise HalfCharacterError("a string holds half of a UTF-16 surrogate pair") from None
         raise ViolationError(f"not valid JSON: {str(error).removeprefix('JSON is malformed: ')}") from None
     except UnicodeDecodeError:
         raise ViolationError("not valid JSON: it is not UTF-8") from None

@@ -4,6 +4,7 @@ import json
 import socket
 from http.client import HTTPResponse
 
+import httpx
 import pytest
 from yarl import URL
 
@@ -56,6 +57,14 @@ def test_an_endless_header_is_refused(plain, gateway):
     for server in (plain, gateway):
         status, body = answer_to_unfinished(server, "/", f"X-Long: {EMAIL * 1000}", b"")
         assert status == 400 and EMAIL.encode() not in body
+
+
+@pytest.mark.parametrize("text", ["cut \ud83d", "\ude00 cut", "\ud83d\ud83d\ude00"])
+def test_half_an_emoji_is_a_refusal_and_no_outage(plain, gateway, provider, text):
+    response = httpx.post(plain.url + "/sanitize", content=json.dumps({"content": [EMAIL, text]}))
+    assert (response.status_code, response.json()["blocked"]["code"]) == (200, "unreadable_content")
+    response = gateway.http.post("/v1/completions", content=json.dumps({"model": "m", "prompt": text}))
+    assert response.status_code == 400 and "surrogate pair" in response.text and not provider.requests
 
 
 def nested(depth):

@@ -12,6 +12,7 @@ from nymgate.common.access import is_foreign
 from nymgate.common.logs import log, loggable_id
 from nymgate.contract.envelopes import TRACE_HEADER
 from nymgate.contract.errors import TransportError, ViolationError
+from nymgate.contract.wire import HalfCharacterError
 from nymgate.sanitizer import refusals
 from nymgate.sanitizer.console.page import PREVIEW_HEADERS, PREVIEW_PATH, pages
 from nymgate.sanitizer.console.reply import MAX_PASTE_BYTES
@@ -132,7 +133,10 @@ class Endpoints:
             body = await read_body(request, limit)
         except TooLarge as error:
             return refused(refusals.Refusal(error.code, error.message), is_answer=opens_as_answer(error.head))
-        return await self._dispatcher.sanitize(body)
+        try:
+            return await self._dispatcher.sanitize(body)
+        except HalfCharacterError as error:
+            return refused(refusals.unreadable(str(error)), is_answer=opens_as_answer(body))
 
     async def _restore(self, request: Request) -> Answer | Response:
         return await self._dispatcher.restore(await read_body(request, self._settings.max_body_bytes))
