@@ -113,6 +113,8 @@ def _below_patterns(span: Span) -> Span:
 
 
 def _in_original(spans: list[Span], view: View) -> list[Span]:
+    if view.is_unchanged:
+        return spans
     return [Span(*view.original(start, end), entity_type, score) for start, end, entity_type, score in spans]
 
 

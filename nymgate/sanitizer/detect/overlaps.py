@@ -1,6 +1,7 @@
 """Where a value's type is plain, weaker readings of it go: their policy would otherwise apply to it."""
 
 from bisect import bisect_left
+from operator import attrgetter
 
 from nymgate.sanitizer.detect.patterns import scores
 from nymgate.sanitizer.detect.span import Span
@@ -8,6 +9,7 @@ from nymgate.sanitizer.detect.span import Span
 _GROUPED = frozenset({"CREDIT_CARD", "IBAN_CODE"})
 SELF_EVIDENT = _GROUPED | {"CRYPTO", "EMAIL_ADDRESS", "IP_ADDRESS", "MAC_ADDRESS", "PHONE_NUMBER", "US_SSN"}
 _GUESSED = frozenset({"ID_NUMBER", "PHONE_NUMBER"})
+_START = attrgetter("start")
 
 
 def without_second_guesses(spans: list[Span], text: str) -> list[Span]:
@@ -15,7 +17,9 @@ def without_second_guesses(spans: list[Span], text: str) -> list[Span]:
         return spans
     evident = sorted(s for s in spans if s.entity_type in SELF_EVIDENT and s.score >= scores.DISTINCTIVE)
     valid = [s for s in evident if s.entity_type in _GROUPED and s.score == scores.CERTAIN]
-    return [span for span in spans if not (_is_fragment(span, valid) or _is_guess(span, evident, text))]
+    if valid:
+        spans = [span for span in spans if not _is_fragment(span, valid)]
+    return [span for span in spans if not _is_guess(span, evident, text)] if evident else spans
 
 
 def _is_fragment(span: Span, valid: list[Span]) -> bool:
@@ -40,5 +44,5 @@ def _is_guess(span: Span, evident: list[Span], text: str) -> bool:
 
 def _overlapping(span: Span, others: list[Span]) -> list[Span]:
     """Of the sorted `others`, the nearest few that overlap the span."""
-    last = bisect_left(others, span.end, key=lambda other: other.start)
+    last = bisect_left(others, span.end, key=_START)
     return [other for other in others[max(0, last - 4) : last] if other.end > span.start]

@@ -84,6 +84,10 @@ class View:
         self._sent = sent
         self._seen = seen
 
+    @property
+    def is_unchanged(self) -> bool:
+        return self._sent is None
+
     @cached_property
     def _bounds(self) -> tuple[list[int], list[int]]:
         return (
