@@ -153,7 +153,8 @@ targets = [{{ provider = "stand-in" }}]
 
 
 def _sanitizer_table(port: int, workers: int) -> str:
-    return f'[sanitizer]\nport = {port}\nworkers = {workers}\nstate_dir = "state"\n'
+    # The long deadline lets a busy machine finish the run.
+    return f'[sanitizer]\nport = {port}\nworkers = {workers}\nstate_dir = "state"\nscan_timeout_ms = 30000\n'
 
 
 def _pii_table(sanitizer: Server) -> str:

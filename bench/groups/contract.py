@@ -8,7 +8,7 @@ from yarl import URL
 from nymgate.contract.envelopes import NDJSON
 
 from ..calls import check_answer, decode, each, encode, envelope
-from ..dialects import EMAIL
+from ..dialects import EMAIL, with_closing
 from ..inputs import Json, Sample, prompt_of
 from ..lab import Lab
 from ..processes import Server, cpu_of, require
@@ -46,11 +46,11 @@ async def _restore_costs(lab: Lab, sanitizer: Server, samples: list[Sample]) -> 
     """For each version. What is restored is the whole sanitized request, as if the model had echoed it."""
     work = []
     for sample in samples:
-        reply = await lab.caller.contract(sanitizer, "/sanitize", envelope(sample, _TENANT["org"]))
-        if token := reply.get("restoration_token"):
-            body = {"tenant": _TENANT, "restoration_token": token, "content": reply["content"]}
-            work.append(encode(body))
-    require(work, "no sample had anything to restore")
+        # Most real prompts name nobody, and would get no token.
+        sent = envelope(Sample(with_closing(sample.body), []), _TENANT["org"])
+        reply = await lab.caller.contract(sanitizer, "/sanitize", sent)
+        token = reply["restoration_token"]
+        work.append(encode({"tenant": _TENANT, "restoration_token": token, "content": reply["content"]}))
     costs = []
     for version in _VERSIONS:
 

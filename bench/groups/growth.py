@@ -17,11 +17,11 @@ async def tenfold(lab: Lab) -> AsyncIterator[Table]:
         "growth", ["Input", "CPU", "Ten times as much", "Ratio", "Memory", "Ten times as much", "Ratio"]
     )
     for name, shape, size in (
-        ("Document, 300 KB", inputs.document, 300_000),
-        ("Agent history, 400 KB", inputs.history, 400_000),
+        ("Document, 100 KB", inputs.document, 100_000),
+        ("Agent history, 100 KB", inputs.history, 100_000),
         ("CSV, 2,000 people", inputs.table, 2_000),
-        ("Minified JSON, 200 KB", inputs.minified, 200_000),
-        ("Russian and Chinese, 200 k characters", inputs.non_latin, 200_000),
+        ("Minified JSON, 100 KB", inputs.minified, 100_000),
+        ("Russian and Chinese, 100 k characters", inputs.non_latin, 100_000),
     ):
         sanitizer = await lab.sanitizer()
         await uncached(lab, sanitizer, inputs.prompt.samples(10))

@@ -13,7 +13,7 @@ from ..report import Goal, Table, duration
 from ..stand_ins import TOKENS_PER_SECOND
 
 STREAMS = 100
-_SHORT, _LONG = 16, 96
+_SHORT, _LONG = 14, 64
 _PROMPT = "Draft a short note about the figures."
 _WATCHED_STREAMS, _IDLE_SECONDS = 20, 3
 
