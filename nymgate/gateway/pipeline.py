@@ -63,7 +63,7 @@ async def proxy(
         if slot and fresh:
             await runtime.cache.keep(exchange, slot, answer)
         if answer.ok:
-            await runtime.chains.record(caller, endpoint, history, link, answer)
+            await runtime.chains.record(caller, history, link, answer)
         capture = runtime.config.logging.payload_capture
         if capture.enabled and endpoint.body and not screened.raw:
             runtime.capture.watch(capture, runtime.config.capture_path, exchange, outbound, answer)

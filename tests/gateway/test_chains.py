@@ -57,6 +57,32 @@ def test_a_compacted_history_still_restores(real):
     )
 
 
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize("dialect", ["responses", "messages"])
+def test_a_summary_made_within_a_turn_restores_without_its_id(gateway, provider, dialect, streamed):
+    if dialect == "responses":
+        summary, settings = {"encrypted_content": "sealed"}, {"store": False}
+        asking = {"context_management": [{"type": "compaction"}]}
+    else:
+        summary, settings = {"content": "Notes", "signature": "sealed"}, {}
+        asking = {"compaction": {"type": "summarize"}}
+    summary["type"] = "compaction"
+    whole, event = {
+        "responses": ({"output": [summary]}, {"type": "response.output_item.done", "item": summary}),
+        "messages": ({"content": [summary]}, {"type": "content_block_start", "content_block": summary}),
+    }[dialect]
+    provider.script(lambda _: [event] if streamed else whole)
+    assert gateway.ask(WREN, dialect, stream=streamed, **asking, **settings).status_code == 200
+    label, go_on = provider.last.prompt, {"role": "user", "content": "Go on"}
+    replay = {
+        "responses": {"input": [summary, {"type": "item_reference", "id": "msg_1"}, go_on]},
+        "messages": {"messages": [{"role": "assistant", "content": [summary]}, go_on]},
+    }[dialect]
+    provider.script(lambda _: {"content": [{"type": "text", "text": label}]})
+    assert label != WREN
+    assert answer_text(gateway.ask("", dialect, **replay, **settings)) == WREN
+
+
 def test_an_anthropic_thread(gateway):
     first = events_of(gateway.ask(WREN, "messages", stream=True, thread={"type": "create"}).text)[0][
         "message"

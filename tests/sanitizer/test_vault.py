@@ -40,6 +40,20 @@ def test_tokens_last_longer_where_the_provider_keeps_the_history(local, monkeypa
     assert local.engine.state.vault._store.delete("*") == 0
 
 
+def test_tokens_last_as_long_as_a_summary_may(local, monkeypatch):
+    unstored = {"model": "m", "input": [{"content": NAME}], "store": False}
+    bodies = [
+        chat(NAME, context_management={"edits": [{"type": "clear_thinking_20251015"}]}),
+        chat(NAME, context_management={"edits": [{"type": "compact_20260112"}]}),
+        chat(NAME, compaction={}),
+        unstored | {"context_management": [{"type": "compaction"}]},
+        unstored | {"input": [{"content": NAME}, {"type": "compaction_trigger"}]},
+    ]
+    replies, tomorrow = [local.sanitize(body) for body in bodies], time.time() + 86400
+    monkeypatch.setattr(time, "time", lambda: tomorrow)
+    assert [restores(local, reply, {}) for reply in replies] == [False, True, True, True, True]
+
+
 def test_the_files_are_private_and_reveal_nothing(tmp_path):
     reply = Local(tmp_path).sanitize(NAME, tenant=OWNER)
     for path in tmp_path.iterdir():

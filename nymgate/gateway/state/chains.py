@@ -20,13 +20,13 @@ from ..endpoints import Endpoint
 from ..errors import GatewayError
 from ..exchange import Answer, Screened
 from ..streams.sse import data_of, split_events
+from . import compactions
 from .stores import Store, StoreError
 
 TTL_SECONDS = 30 * 24 * 3600
 _FORMAT = "v1"
 _NONCE_BYTES = 12
 _NUMBERED = re.compile(r"_\d{1,7}\W*\Z")
-_OPAQUE_ITEMS = ("compaction", "item_reference")
 
 
 class Link(msgspec.Struct, array_like=True):
@@ -37,7 +37,7 @@ class Link(msgspec.Struct, array_like=True):
 
 
 class _Reference(msgspec.Struct):
-    """The part of a request item, an answer or a first event that names something."""
+    """The part of a request, an answer or a first event that names something."""
 
     id: str | None = None
     type: str | None = None
@@ -49,12 +49,7 @@ class _Named(_Reference):
     message: _Reference | str | None = None
 
 
-class _Compacted(_Reference):
-    output: list[_Reference] = []
-
-
 _NAMED = msgspec.json.Decoder(_Named)
-_COMPACTED = msgspec.json.Decoder(_Compacted)
 
 
 @dataclass(slots=True)
@@ -65,6 +60,7 @@ class History:
     parent: Link | None = None
     conversation: str | None = None
     stores_answer: bool = False
+    may_compact: bool = False
     deleted: str | None = None
 
     @property
@@ -106,18 +102,23 @@ class Chains:
         self, caller: Caller, endpoint: Endpoint, stored_id: str | None, body: Document
     ) -> History:
         history, parent_id, fields = History(), stored_id, body.fields
+        if endpoint.anthropic or endpoint.stores_answer or endpoint.name == "input_tokens":
+            await give_way(len(body.source))
+            history.may_compact = endpoint.name == "compact" or compactions.CLUE in body.source
         if endpoint.anthropic:
             if thread := value_of(fields, "thread", _Reference):
                 history.stores_answer, parent_id = endpoint.answer == "text", thread.previous_message_id
+            if history.may_compact:
+                parent_id = parent_id or compactions.opening_messages(fields)
         elif stored_id:
             history.conversation = stored_id if endpoint.stores_answer else None
             history.deleted = stored_id if endpoint.deletes else None
         elif endpoint.stores_answer or endpoint.name == "input_tokens":
             named = value_of(fields, "conversation", _Reference)
             conversation = named.id if named else value_of(fields, "conversation", str)
-            parent_id = (
-                value_of(fields, "previous_response_id", str) or conversation or await _opaque_item(body)
-            )
+            parent_id = value_of(fields, "previous_response_id", str) or conversation
+            if not parent_id and (history.may_compact or b'"item_reference"' in body.source):
+                parent_id = compactions.among_items(fields)
             if endpoint.stores_answer:
                 history.conversation = conversation
                 history.stores_answer = (
@@ -127,9 +128,7 @@ class Chains:
             history.continues, history.parent = True, await self._get(caller, parent_id)
         return history
 
-    async def record(
-        self, caller: Caller, endpoint: Endpoint, history: History, link: Link, answer: Answer
-    ) -> None:
+    async def record(self, caller: Caller, history: History, link: Link, answer: Answer) -> None:
         """Entries are written before the caller learns an id, so the next turn finds them on any replica."""
         if history.deleted:
             with suppress(StoreError):
@@ -140,8 +139,22 @@ class Chains:
             answer.chunks = self._record_stream(caller, link, answer.chunks)
         elif history.stores_answer:
             await give_way(len(answer.body))
-            for name in _ids_in(answer.body, compacted=endpoint.name == "compact"):
+            if name := _id_in(answer.body):
                 await self._put(caller, name, link)
+        if history.may_compact and answer.chunks:
+            answer.chunks = self._record_compactions(caller, link, answer.chunks)
+        elif history.may_compact:
+            for name in compactions.in_answer(answer.body):
+                await self._put(caller, name, link)
+
+    async def _record_compactions(
+        self, caller: Caller, link: Link, chunks: AsyncIterator[bytes]
+    ) -> AsyncIterator[bytes]:
+        async for run in chunks:
+            for event in split_events(run) if compactions.CLUE in run else ():
+                for name in compactions.in_answer(data_of(event)):
+                    await self._put(caller, name, link)
+            yield run
 
     async def _record_stream(
         self, caller: Caller, link: Link, chunks: AsyncIterator[bytes]
@@ -149,8 +162,8 @@ class Chains:
         name = None
         async for run in chunks:
             if name is None:
-                ids = (name for event in split_events(run) for name in _ids_in(data_of(event)))
-                if name := next(ids, None):
+                ids = (_id_in(data_of(event)) for event in split_events(run))
+                if name := next(filter(None, ids), None):
                     await self._put(caller, name, link)
             yield run
 
@@ -181,24 +194,10 @@ class Chains:
         return self._prefix + derived[:24].hex(), AESGCM(derived[32:])
 
 
-async def _opaque_item(body: Document) -> str | None:
-    """The id of the last input item that stands for text which the provider holds."""
-    if not any(b'"%b"' % kind.encode() in body.source for kind in _OPAQUE_ITEMS):
-        return None
-    await give_way(len(body.source))
-    items = value_of(body.fields, "input", list[_Reference]) or []
-    return next((item.id or "unnamed" for item in reversed(items) if item.type in _OPAQUE_ITEMS), None)
-
-
-def _ids_in(data: bytes, *, compacted: bool = False) -> list[str]:
-    named: list[object]
+def _id_in(data: bytes) -> str | None:
     try:
-        if compacted:
-            whole = _COMPACTED.decode(data)
-            named = [whole, *(item for item in whole.output if item.type == "compaction")]
-        else:
-            first = _NAMED.decode(data)
-            named = [first.response or first.message or first]
+        first = _NAMED.decode(data)
     except (ValueError, RecursionError):
-        return []
-    return [each.id for each in named if isinstance(each, _Reference) and each.id]
+        return None
+    named = first.response or first.message or first
+    return named.id if isinstance(named, _Reference) else None

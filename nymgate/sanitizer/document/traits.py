@@ -18,7 +18,7 @@ def traits_of(body: Any) -> Traits:
         return Traits()
     # Responses are stored unless the caller says otherwise. Embeddings look the same, but for the model.
     stored = ("input" in body or isinstance(body.get("prompt"), dict)) and body.get("store") is not False
-    state = any(body.get(field) for field in _STATE_FIELDS)
+    state = any(body.get(field) for field in _STATE_FIELDS) or _may_compact(body)
     reasoning = any(_is_enabled(body.get(field)) for field in _REASONING_FIELDS)
     items = body.get("input")
     replays = isinstance(items, list) and any(_at(item, "type") in _STATEFUL_ITEMS for item in items)
@@ -33,6 +33,14 @@ def traits_of(body: Any) -> Traits:
         needs_stable_labels=stored or state or reasoning or replays,
         json_answer="json_object" in formats or "json_schema" in formats,
     )
+
+
+def _may_compact(body: dict[str, Any]) -> bool:
+    """A sealed summary outlives the turns that it replaces, and keeps their placeholders."""
+    management = body.get("context_management")
+    lists = (management, _at(management, "edits"), body.get("input"))
+    kinds = (_at(item, "type") for items in lists if isinstance(items, list) for item in items)
+    return body.get("compaction") is not None or any(str(kind).startswith("compact") for kind in kinds)
 
 
 def _is_enabled(setting: Any) -> bool:
