@@ -154,6 +154,29 @@ def test_media_where_no_text_block_fits(local):
     assert hidden["input"][0]["output"]["type"] == "computer_screenshot"
 
 
+def test_a_fetched_pdf_is_withheld_as_a_document(local):
+    source = {"type": "base64", "media_type": "application/pdf", "data": PIXELS}
+    fetched = {"type": "web_fetch_result", "content": {"type": "document", "title": EMAIL, "source": source}}
+    hidden = local.hide(user({"type": "web_fetch_tool_result", "content": fetched}))
+    document = hidden["messages"][0]["content"][0]["content"]["content"]
+    assert (document["type"], document["source"]["type"]) == ("document", "text")
+    assert "withheld" in document["source"]["data"]
+    assert LABEL.fullmatch(document["title"])
+
+
+def test_settings_keep_their_names_when_a_secret_spells_one(local):
+    result = {"type": "tool_result", "is_error": True, "content": "A_PASSWORD=top_p B_PASSWORD=is_error"}
+    hidden = local.hide(user(result) | {"top_p": 0.5})
+    assert hidden["top_p"] == 0.5
+    assert hidden["messages"][0]["content"][0].keys() == result.keys()
+
+
+def test_a_cache_key_is_not_read_as_a_secret_key(tmp_path):
+    local = Local(tmp_path, finds={r"(?<=key: )\S+": "SECRET", EMAIL: "EMAIL_ADDRESS"})
+    hidden = local.hide(chat("hi", prompt_cache_key=f"thread-7/{EMAIL}"))
+    assert LABEL.sub("*", hidden["prompt_cache_key"]) == "thread-7/*"
+
+
 def nested(depth):
     return [nested(depth - 1)] if depth else EMAIL
 

@@ -33,9 +33,11 @@ BODY = _table(
         previous_response_id conversation container thread diagnostics background moderation truncation
         reasoning reasoning_effort thinking modalities audio voice encoding_format input_type rank_fields
         size quality style speed stop_reason betas inference_geo user_profile_id workspace_id fallbacks
-        prompt_cache_retention prompt_cache_options storage_routing incomplete_details""",
+        prompt_cache_retention prompt_cache_options storage_routing incomplete_details
+        max_tokens max_completion_tokens max_output_tokens max_tool_calls parallel_tool_calls store n dimensions
+        temperature top_p top_k top_n top_logprobs frequency_penalty presence_penalty""",
     content="""messages system instructions input prompt suffix prediction stop stop_sequences stop_sequence
-        query choices output output_text content results context_management image images""",
+        query choices output output_text content results context_management compaction image images prompt_cache_key""",
     tool="tools functions response_format text output_config output_format web_search_options",
 )
 
@@ -45,7 +47,7 @@ BLOCK = _table(
     protocol="""type role status id call_id tool_call_id tool_use_id item_id file_id container_id caller caller_id
         approval_request_id video_id tab_id download_id namespace server_label server_name mcp_server_name
         tool_name toolset_name cache_control finish_reason stop_reason media_type format detail phase version
-        error_code retrieved_at current_time deadline expires_at keys button trigger keep exclude_tools""",
+        error_code retrieved_at current_time deadline expires_at keys button trigger keep exclude_tools is_error""",
     content="""content text refusal thinking reasoning reasoning_content reasoning_text reasoning_details
         thinking_blocks summary message delta source data citations annotations cited_text title context
         tool_calls function function_call custom action actions operation results sources file audio

@@ -23,7 +23,7 @@ _HINTS = PAYLOADS | {"source", "file", "input_audio"}
 is_data_url = re.compile(r"data:[\w.+/-]*(?:;[\w=.-]+)*;base64,[\w+/=\s-]*\Z").match
 
 
-def stand_in(block: dict[str, Any], field: str) -> dict[str, Any] | None:
+def stand_in(block: dict[str, Any], field: str, *, in_list: bool) -> dict[str, Any] | None:
     """What replaces a block of media, or None for any other. A file id is not media: the provider has the file."""
     if _HINTS.isdisjoint(block) or not _holds_media(block, field):
         return None
@@ -32,6 +32,9 @@ def stand_in(block: dict[str, Any], field: str) -> dict[str, Any] | None:
         return block | {"result": None}
     if kind == "computer_screenshot":
         return {"type": kind, "image_url": _BLANK_IMAGE}
+    if kind == "document" and not in_list:
+        # The result of a web fetch takes nothing but a document.
+        return block | {"source": {"type": "text", "media_type": "text/plain", "data": NOTICE}}
     if field == "audio":
         return {key: value for key, value in block.items() if key != "data"}
     if field == "documents":

@@ -199,7 +199,7 @@ class Document:
 
     def _is_media(self, holder: Any, slot: str | int, field: str, depth: int) -> bool:
         """Withholds it too, and scans what is left of the block."""
-        replacement = media.stand_in(holder[slot], field)
+        replacement = media.stand_in(holder[slot], field, in_list=isinstance(slot, int))
         if replacement is None:
             return False
         self._withhold(holder, slot, replacement)
