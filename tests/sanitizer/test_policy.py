@@ -89,6 +89,15 @@ def test_the_allow_list_is_exact_and_ignores_case(tmp_path):
     assert LABEL.sub("*", hidden) == "help@example.org * Marie Curie and *"
 
 
+def test_claude_stays_only_where_it_is_the_model(tmp_path):
+    local = Local(tmp_path, finds={r"(?i)claude(?: Verhaegh)?": "PERSON"})
+    model = "You are Claude Code, a CLI for Claude. See CLAUDE.md, ~/.claude/hooks and claude-opus-4."
+    people = "You are Claude Verhaegh. Ask Claude, jean.claude or Claude Coderre."
+    assert (
+        LABEL.sub("*", local.hide(f"{model} {people}")) == f"{model} You are *. Ask *, jean.* or * Coderre."
+    )
+
+
 def test_deny_lists_and_patterns(tmp_path):
     terms = tmp_path / "terms.txt"
     terms.write_bytes(
@@ -157,6 +166,73 @@ def test_a_profile_replaces_only_what_it_sets_and_rules_still_apply(tmp_path):
     assert LABEL.sub("*", local.hide(f"{EMAIL} Nightjar", tenant={"project": "ide"})) == f"{EMAIL} *"
     assert LABEL.sub("*", local.hide(f"{EMAIL} Nightjar", tenant={"project": "desk"})) == "* *"
     assert "blocked" in local.sanitize(CARD, tenant={"org": "bank", "project": "ide"})
+
+
+PROFILE = '[[profiles]]\nname = "p"\nprojects = "p"\n'
+TICKETS = '[[policy.patterns]]\nname = "{}"\nregex = "T-[0-9]+"\nmode = "{}"\n'
+
+
+@pytest.mark.parametrize(
+    ("config", "name", "mode", "threshold"),
+    [
+        ('policy.presets = "pci"\npolicy.entities.CREDIT_CARD = "block"', "CREDIT_CARD", "block", 0.3),
+        ("policy.entities.T.threshold = 0.4\n" + TICKETS.format("T", "block"), "T", "block", 0.4),
+        (TICKETS.format("SECRET", "observe") + "threshold = 0.9", "SECRET", "anonymise_restore", 0.5),
+        (f'policy.entities.URL = "block"\n{PROFILE}entities.URL.threshold = 0.3', "URL", "block", 0.3),
+        (
+            f'policy.entities.URL = "off"\n{PROFILE}entities.URL.threshold = 0.3',
+            "URL",
+            "anonymise_restore",
+            0.3,
+        ),
+        (f'policy.entities.URL = "off"\n{PROFILE}presets = "hipaa"', "URL", "anonymise_restore", 0.5),
+        ('policy.presets = "hipaa"\npolicy.entities.URL = "observe"\n' + PROFILE, "URL", "observe", 0.5),
+    ],
+)
+def test_one_setting_does_not_undo_another(config, name, mode, threshold):
+    treatment = policy_of(config).resolve(Scope(Tenant(project="p"))).treatments[name]
+    assert (str(treatment.mode), treatment.threshold) == (mode, threshold)
+
+
+@pytest.mark.parametrize("mode", ["observe", "mask"])
+def test_a_lenient_rule_does_not_uncover_a_speakers_name(tmp_path, mode):
+    local = Local(tmp_path, f'[[rules]]\nname = "r"\nentities.LOCATION = "{mode}"')
+    hidden = local.hide(chat({"role": "user", "name": "jdoe_Lisbon", "content": "hi"}))
+    assert hidden["messages"][0]["name"].startswith("PERSON_")
+
+
+@pytest.mark.parametrize("gap", [" ", "  ", "\r\n    ", "\t", "_", "-", " - "])
+def test_a_denied_term_is_found_whatever_parts_its_words(tmp_path, gap):
+    local = Local(tmp_path, '[policy]\ndeny = ["Blue  Heron", "Grey-Wren"]')
+    text = f"a  b_c blue{gap}heron.md, grey{gap}wren  end"
+    reply = local.sanitize(text)
+    assert LABEL.sub("*", reply["content"]) == "a  b_c *.md, *  end"
+    assert local.restore(reply, reply["content"])["content"] == text
+
+
+def test_a_label_may_be_a_fields_name(tmp_path):
+    record = {
+        "dateOfBirth": "1984-05-03",
+        "user_dob": "4.6.1985",
+        "card_expiry": "04/29",
+        "expiryDate": "05/30",
+    }
+    hidden = Local(tmp_path, '[policy]\npresets = ["gdpr", "pci"]').hide(record)
+    assert all(map(LABEL.fullmatch, hidden.values()))
+
+
+def test_a_reload_amid_a_large_scan_spoils_no_cache_entry(tmp_path):
+    strict, lenient = Local(tmp_path, '[policy]\ndeny = ["Nightjar"]'), Local(tmp_path)
+    texts = [f"{n} Nightjar " + "so it goes. " * 2000 for n in range(3)]
+    for batch in strict.engine.sanitize(json.dumps({"content": texts}).encode()).batches:
+        lenient.engine.scan(batch)
+    assert "Nightjar" not in "".join(strict.hide(texts))
+
+
+def test_a_rule_that_only_a_profile_needed_is_missed_too():
+    config = PROFILE + 'entities.IP_ADDRESS = "off"\n' + NO_CARDS
+    old = policy_of(config.replace("CREDIT_CARD =", "IP_ADDRESS = {}, CREDIT_CARD ="))
+    assert weakenings(old, policy_of(config)) == ["no-cards: IP_ADDRESS goes from anonymise_restore to off"]
 
 
 def test_the_note_depends_on_the_policy_alone(tmp_path):

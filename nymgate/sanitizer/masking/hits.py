@@ -13,6 +13,12 @@ from nymgate.sanitizer.terms import Terms
 MASK_KEEPS = 4
 
 _trimmed = re.compile(r"[^\W_](?:.*[^\W_])?", re.DOTALL).search
+# Claude is a first name too, so it stays only where it can be nothing but the model, its products or their files.
+_claude_the_model = re.compile(
+    r"claude(?:[ _-](?:code|agent|desktop|opus|sonnet|haiku)|-\d|\.(?:md|local\.md|json|ai|com))(?![^\W_])"
+    r"|(?<!\w)\.claude|(?:you are|CLI for|co-authored-by:) claude",
+    re.IGNORECASE,
+).finditer
 
 
 class Hit(NamedTuple):
@@ -44,7 +50,7 @@ class _Regions:
 
 
 def without_exempt(text: str, hits: list[Hit], base: CompiledBase, labels: re.Pattern[str]) -> list[Hit]:
-    """Leaves alone the placeholders that are in the text already, and what the operator allows."""
+    """Leaves alone the placeholders that are in the text already, what the operator allows, and the model."""
     if existing := [found.span() for found in labels.finditer(text)]:
         regions = _Regions(existing)
         hits = [part for hit in hits for part in _outside(text, hit, regions)]
@@ -52,6 +58,9 @@ def without_exempt(text: str, hits: list[Hit], base: CompiledBase, labels: re.Pa
         hits = [hit for hit in hits if not allowed.contain(hit)]
     if famous := _occurrences(base.public_figures, text):
         hits = [hit for hit in hits if hit.entity_type != "PERSON" or not famous.contain(hit)]
+    if any(text[hit.start : hit.start + 6].lower() == "claude" for hit in hits):
+        model = _Regions(found.span() for found in _claude_the_model(text))
+        hits = [hit for hit in hits if hit.entity_type != "PERSON" or not model.contain(hit)]
     return hits
 
 
