@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import click
+import pytest
 
 from bench.processes import BenchmarkError, require
 from nymgate.common.serving import run_service
@@ -71,7 +72,8 @@ def main(prefixes, streams, prompts, ner):
                 started = time.monotonic()
                 try:
                     report = await play(scenario, ner)
-                except Exception as error:
+                # The last two come from a program that is not installed.
+                except (Exception, pytest.skip.Exception, pytest.fail.Exception) as error:
                     failed.append(name)
                     report = str(error) if isinstance(error, BenchmarkError) else repr(error)
                 verdict = "FAIL" if name in failed else "ok  "
