@@ -20,7 +20,7 @@ def command(config_path: Path | None, unfolded: bool) -> None:
 
     Exits with 0 if the config is valid, and 2 if not. It contacts no server and writes no file.
     """
-    from nymgate.gateway.config import describe, load_gateway_config
+    from nymgate.gateway.config import load_gateway_config
     from nymgate.sanitizer.config import PolicyTables, ServiceTables
     from nymgate.sanitizer.http.listener import tls_context
     from nymgate.sanitizer.loading import Setup
@@ -51,4 +51,4 @@ def command(config_path: Path | None, unfolded: bool) -> None:
         attempt(lambda: tls_context(tls))
     if problems or gateway is None or setup is None:
         raise ConfigError(*problems)
-    print_config(config_path, describe(gateway), setup, unfolded=unfolded)
+    print_config(config_path, gateway, setup, unfolded=unfolded)

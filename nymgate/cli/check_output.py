@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import click
 
+from nymgate.gateway.config import GatewayConfig, describe
 from nymgate.sanitizer.config import ServiceSettings
 from nymgate.sanitizer.loading import Setup
 from nymgate.sanitizer.policy.layers import CompiledBase, CompiledRule
@@ -23,6 +24,7 @@ from nymgate.sanitizer.preview.policy_view import (
     policy_view,
 )
 
+from .check_scopes import unmatched
 from .terminal import MODE_COLOURS, one_line
 
 _LABEL_WIDTH = 19
@@ -32,12 +34,12 @@ Row = tuple[str, str]
 """A label, which may be empty, and its text."""
 
 
-def print_config(path: Path | None, gateway: list[str], setup: Setup, *, unfolded: bool) -> None:
+def print_config(path: Path | None, gateway: GatewayConfig, setup: Setup, *, unfolded: bool) -> None:
     policy = setup.policy
     base = policy.fold(policy.bases[0], (), frozenset())
     view = policy_view(base, policy.entity_types)
     click.secho(f"{one_line(str(path)) if path else 'The default config'} is valid.", fg="green", bold=True)
-    _section("Gateway", [("", line) for line in gateway])
+    _section("Gateway", [("", line) for line in describe(gateway)])
     _section("Sanitizer", [("", line) for line in _service(setup.settings)])
     _section("Policy", [*_types(view.groups, unfolded), *view.settings.items()])
     for profile in policy.bases[1:]:
@@ -50,6 +52,7 @@ def print_config(path: Path | None, gateway: list[str], setup: Setup, *, unfolde
     for rule in policy.rules:
         scope = " and ".join(f"{key} {', '.join(values)}" for key, values in audience(rule.settings).items())
         rows = _rule(policy, base, rule, unfolded) or [("", "Changes nothing")]
+        rows += [("Does not apply", why) for why in unmatched(rule.settings.scope, gateway)]
         _section(f"Rule {rule.settings.name}, for {scope or 'everyone'}", rows)
 
 

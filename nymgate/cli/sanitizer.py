@@ -13,6 +13,9 @@ from .options import config_option, log_level_option
 @log_level_option
 def command(config_path: Path | None, log_level: str) -> None:
     """Run the sanitizer, which hides values and restores them."""
+    from nymgate.common.reload import hold_hangups
+
+    hold_hangups()
     from nymgate.sanitizer.service import run
 
     configure_logging("sanitizer", log_level)

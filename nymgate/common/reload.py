@@ -14,9 +14,16 @@ from .logs import log
 
 POLL_SECONDS = 1.0
 
+_early_hangups: list[int] = []
+
+
+def hold_hangups() -> None:
+    """Until `watch_config` runs, SIGHUP would end the process."""
+    signal.signal(signal.SIGHUP, lambda number, _: _early_hangups.append(number))
+
 
 async def watch_config(
-    path: Path | None,
+    started_with: ConfigFile,
     apply: Callable[[ConfigFile], Awaitable[None]],
     registry: CollectorRegistry,
     other_files: Callable[[], Iterable[Path]] = tuple,
@@ -26,9 +33,13 @@ async def watch_config(
     healthy.set(1)
     hangup = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, hangup.set)
-    if path is None:
+    if _early_hangups:
+        hangup.set()
+    if (path := started_with.path) is None:
         return
-    applied = seen = _stamps(path, *other_files())
+    seen = _stamps(path, *other_files())
+    # Starting takes seconds, in which the file may have changed.
+    applied = seen if _is_unchanged(started_with) else None
     while True:
         with suppress(TimeoutError):
             await asyncio.wait_for(hangup.wait(), POLL_SECONDS)
@@ -37,12 +48,23 @@ async def watch_config(
         if hangup.is_set() or before == seen != applied:
             hangup.clear()
             applied = seen
-            healthy.set(await _reload(path, apply))
+            healthy.set(await _reload(path, apply, may_be_empty=not started_with.tables))
 
 
-async def _reload(path: Path, apply: Callable[[ConfigFile], Awaitable[None]]) -> bool:
+def _is_unchanged(file: ConfigFile) -> bool:
     try:
-        await apply(ConfigFile.read(path))
+        return ConfigFile.read(file.path) == file
+    except ConfigError:
+        return False
+
+
+async def _reload(path: Path, apply: Callable[[ConfigFile], Awaitable[None]], *, may_be_empty: bool) -> bool:
+    try:
+        file = ConfigFile.read(path)
+        # A full disk or a failed `render > file` would otherwise drop every rule and key.
+        if not file.tables and not may_be_empty:
+            raise ConfigError(file.problem("", "the file is empty; to go back to the defaults, restart"))
+        await apply(file)
     except ConfigError as error:
         log(logging.ERROR, "config_rejected", problems=error.problems, effect="the old config stays in force")
     except Exception as error:

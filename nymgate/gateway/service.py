@@ -35,7 +35,7 @@ async def _serve(file: ConfigFile, config: GatewayConfig, listener: socket.socke
     lasting = Lasting(config)
     app = App(Runtime(config, lasting))
     reloader = _Reloader(app, lasting)
-    watching = asyncio.create_task(watch_config(file.path, reloader.apply, lasting.metrics.registry))
+    watching = asyncio.create_task(watch_config(file, reloader.apply, lasting.metrics.registry))
     if not config.pii_sanitizer.screens_requests:
         log(logging.WARNING, "requests_unsanitized", reason="[pii_sanitizer] turns the request leg off")
     # Full collections would otherwise walk every imported module while streams wait.

@@ -83,11 +83,16 @@ class Engine:
             answer.trace_id = envelope.trace_id
             return answer
         except TooMuchForOne as work:
-            return Share([pickle.dumps((envelope.scope, batch)) for batch in work.batches])
+            fingerprint = self._scanner.fingerprint(self.setup.policy.resolve(envelope.scope))
+            return Share([pickle.dumps((envelope.scope, fingerprint, batch)) for batch in work.batches])
 
     def scan(self, batch: bytes) -> tuple[bytes, int]:
-        scope, pieces = pickle.loads(batch)
-        scanned = self._scanner.scan(pieces, self.setup.policy.resolve(scope))
+        scope, fingerprint, pieces = pickle.loads(batch)
+        policy = self.setup.policy.resolve(scope)
+        # After a reload, what the new policy finds must not be cached under the old one's ids.
+        scanned = (
+            self._scanner.scan(pieces, policy) if fingerprint == self._scanner.fingerprint(policy) else {}
+        )
         return pickle.dumps(scanned), self._scanner.take_counts()[0]
 
     def preview(self, body: bytes, scanned: list[bytes] | None = None) -> Answer | Share:

@@ -12,10 +12,10 @@ from nymgate.common.config import ConfigError, ConfigFile
 from .config import PolicyTables, ServiceSettings, ServiceTables
 from .detect.detector import Detector
 from .detect.settings import DetectorSettings, DetectorSetupError
-from .policy.layers import CompiledBase, CompiledRule, Demands
+from .policy.layers import CompiledBase, CompiledRule, Demands, completed
 from .policy.presets import PRESET_TYPES
 from .policy.resolve import Policy
-from .policy.settings import DENIED_TERM, Layer, Mode
+from .policy.settings import DENIED_TERM, Base, Layer, Mode
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Setup:
 def load_policy(file: ConfigFile, detector: Detector) -> Policy:
     known = detector.entity_types | PRESET_TYPES | set(_defined_types(file.tables))
     tables = file.parse(PolicyTables, entity_types=known)
-    profiles = [profile.over(tables.policy) for profile in tables.profiles]
+    profiles = [completed(profile, tables.policy) for profile in tables.profiles]
     layers: dict[str, Layer] = {
         "policy": tables.policy,
         **{f"profiles[{index}]": profile for index, profile in enumerate(profiles)},
@@ -64,7 +64,9 @@ def load_policy(file: ConfigFile, detector: Detector) -> Policy:
     demands: dict[str, Demands] = {}
     for key, layer in layers.items():
         try:
-            demands[key] = Demands.of(layer)
+            demands[key] = Demands.of(
+                layer, detector.default_types if isinstance(layer, Base) else frozenset()
+            )
         except ValueError as error:
             problems.append(file.problem(f"{key}.deny_lists", str(error)))
     findable = detector.entity_types | {
@@ -87,6 +89,9 @@ def load_policy(file: ConfigFile, detector: Detector) -> Policy:
     bases += [
         CompiledBase(each.name, each, demands[f"profiles[{index}]"]) for index, each in enumerate(profiles)
     ]
+    for base in bases:
+        # Built once here, and not by every worker on its first request.
+        _ = base.allowed
     rules = [CompiledRule(each, demands[f"rules[{index}]"]) for index, each in enumerate(tables.rules)]
     return Policy(bases, rules, detectable=detector.entity_types, on_by_default=detector.default_types)
 

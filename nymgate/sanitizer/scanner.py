@@ -45,7 +45,7 @@ class Scanner:
             return {}
         split_texts = [split(text) for text in texts]
         piece_texts = [piece.text for pieces in split_texts for piece in pieces]
-        ids = self._cache.ids(piece_texts, tenant, self._plan(policy)[1])
+        ids = self._cache.ids(piece_texts, tenant, self.fingerprint(policy))
         unknown = {
             key: text for key, text in zip(ids, piece_texts, strict=True) if key not in (scanned or ())
         }
@@ -70,6 +70,10 @@ class Scanner:
         scanned = dict(zip(batch, map(pack, found), strict=True))
         self._cache.put(scanned)
         return scanned
+
+    def fingerprint(self, policy: EffectivePolicy) -> bytes:
+        """Equal for policies under which a text has the same spans."""
+        return self._plan(policy)[1]
 
     def take_counts(self) -> tuple[int, int]:
         """The characters scanned, and those answered from the cache, since the last call."""

@@ -53,7 +53,7 @@ async def _serve(
     chores = [
         asyncio.create_task(dispatcher.keep_sweeping()),
         asyncio.create_task(
-            watch_config(file.path, reload, metrics.registry, lambda: dispatcher.engine.setup.files())
+            watch_config(file, reload, metrics.registry, lambda: dispatcher.engine.setup.files())
         ),
     ]
     try:

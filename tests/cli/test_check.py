@@ -64,6 +64,28 @@ def test_it_prints_the_policy_in_force(check, tmp_path):
     assert not (tmp_path / "state").exists()
 
 
+def test_it_points_out_what_the_gateway_keeps_from_applying(check):
+    gateway = """
+        [[providers]]
+        name = "local"
+        api_base = "http://127.0.0.1:9"
+        [[routes]]
+        model = "smart"
+        targets = [{ provider = "local", model = "gpt-5" }]
+        [[virtual_keys]]
+        key = "vk"
+        org = "banks"
+        [pii_sanitizer]
+        url = "http://127.0.0.1:4100/sanitize"
+        entities = ["EMAIL_ADDRESS"]"""
+    shown = sections(check(CONFIG + gateway))
+    assert "Asks only for EMAIL_ADDRESS" in shown["Gateway"]
+    rule = shown["Rule no-cards, for org bank and model gpt-*, o3"]
+    assert 'no org "bank"; the nearest is "banks"' in rule and 'route "smart" reaches gpt-5' in rule
+    matching = gateway.replace("banks", "Bank").replace("smart", "gpt-5")
+    assert "Does not apply" not in check(CONFIG + matching).stdout + check(CONFIG).stdout
+
+
 def test_national_ids_are_folded_until_asked_for(check):
     assert re.search(r"\d\d national types", sections(check(CONFIG))["Policy"])
     assert "US_SSN" not in check(CONFIG).stdout

@@ -43,6 +43,11 @@ def _sanitizer(config: GatewayConfig) -> Iterator[str]:
         f"Sanitizer: {_shown(pii.url)} (direction {pii.direction}, restoration {pii.restoration}, "
         f"streaming {pii.streaming}, {pii.failure_mode})"
     )
+    if pii.entities:
+        yield (
+            f"Asks only for {', '.join(pii.entities)}: the policy's other types, deny-lists and patterns "
+            "are off, except under a rule or a block"
+        )
     if not pii.screens_requests:
         yield "Requests go to providers unsanitized: only answers are scanned"
     elif pii.failure_mode == "fail_open":

@@ -46,9 +46,11 @@ def locate(
                 spread = known.find(*place)
                 spread = elsewhere[place] = spread and without_exempt(leaf.text, spread, policy.base, labels)
             hits = hits + spread
-        if leaf.kind is Kind.USER_NAME and not hits and "PERSON" in treatments:
+        person = treatments.get("PERSON") if leaf.kind is Kind.USER_NAME else None
+        if person and all(treatments[hit.entity_type].mode < person.mode for hit in hits):
             # Not spread: it is often a role, such as "customer".
-            hits = without_exempt(leaf.text, [Hit(0, len(leaf.text), "PERSON", 1.0)], policy.base, labels)
+            whole = Hit(0, len(leaf.text), "PERSON", 1.0)
+            hits = hits + without_exempt(leaf.text, [whole], policy.base, labels)
         if hits:
             located.append((leaf, hits))
     return located

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from .layers import CompiledBase, CompiledRule
+from .layers import CompiledBase, CompiledRule, Demands
 from .resolve import EffectivePolicy, Policy
-from .settings import Profile
+from .settings import Base, EntitySettings, Mode, Profile
 
 _MEDIA_STRICTNESS = ("allow", "strip", "block")
 _SCOPE_WIDTH = ("project", "team", "org", "deployment")
@@ -26,13 +26,18 @@ def weakenings(old: Policy, new: Policy) -> list[str]:
             continue
         if successor.settings.scope != rule.settings.scope:
             found.append(f"{name}: the scope changed, so the rule may cover less")
-        lost = tuple(_lost(_fold(old, old.bases[0], rule), _fold(new, new.bases[0], successor)))
-        found += [f"{name}: {what}" for what in lost if f"{old.bases[0].name}: {what}" not in found]
+        found += [f"{name}: {what}" for what in _lost(_alone(old, rule), _alone(new, successor))]
     return found
 
 
 def _fold(policy: Policy, base: CompiledBase, *rules: CompiledRule) -> EffectivePolicy:
     return policy.fold(base, rules, frozenset())
+
+
+def _alone(policy: Policy, rule: CompiledRule) -> EffectivePolicy:
+    """Under a profile or a request's `entities`, a rule may be all that keeps a type on."""
+    nothing = Demands(dict.fromkeys(policy.entity_types, EntitySettings(mode=Mode.OFF)), ())
+    return _fold(policy, CompiledBase("", Base(), nothing), rule)
 
 
 def _lost(old: EffectivePolicy, new: EffectivePolicy) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The operator's own detectors: regular expressions and lists of terms."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,7 +9,11 @@ from typing import Any
 import re2
 
 from nymgate.sanitizer.detect.span import Finder, Span
+from nymgate.sanitizer.detect.view import View
 from nymgate.sanitizer.terms import Terms, fold
+
+# Whatever parts two words, other than one plain space.
+_split_at_gaps = re.compile(r"([\s_-](?:[\s_-]+|(?<! )))").split
 
 
 @dataclass(frozen=True)
@@ -43,14 +48,24 @@ def regex_finder(entity_type: str, regex: str) -> CustomFinder:
 
 
 def terms_finder(entity_type: str, written: Iterable[str]) -> CustomFinder:
-    terms = Terms(map(fold, written))
+    terms = Terms(_single_spaced(fold(term)).text.strip() for term in written)
 
     def find(text: str) -> Iterator[Span]:
-        return (Span(start, end, entity_type, 1.0) for _, start, end in terms.in_normalised(text))
+        view = _single_spaced(text)
+        for _, start, end in terms.in_normalised(view.text):
+            yield Span(*view.original(start, end), entity_type, 1.0)
 
     return CustomFinder(
         entity_type, _digest("terms", entity_type, *terms.terms), find, frozenset(terms.terms)
     )
+
+
+def _single_spaced(text: str) -> View:
+    """A term is the same across a line break, and in a file name."""
+    sent = _split_at_gaps(text)
+    seen = sent.copy()
+    seen[1::2] = " " * (len(sent) // 2)
+    return View("".join(seen), sent, seen)
 
 
 def _digest(*parts: str) -> str:

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from nymgate.contract.envelopes import Tenant
+from nymgate.sanitizer.detect.patterns.scores import NER_CEILING
 from nymgate.sanitizer.detect.span import DEFAULT_THRESHOLD
 from nymgate.sanitizer.labels import LabelShapes
 
@@ -16,6 +17,8 @@ from .note import note_for
 from .settings import EntitySettings, Mode, Profile, RuleScope
 
 _ON = EntitySettings()
+# In running text only NER finds these, and its scores have a ceiling: a higher threshold would turn them off.
+_FOUND_BY_NER = frozenset({"PERSON", "STREET_ADDRESS", "LOCATION", "ORGANIZATION"})
 
 
 class Scope(NamedTuple):
@@ -119,6 +122,7 @@ class Policy:
             for name, settings in entities.items():
                 if settings.mode:
                     threshold = settings.threshold or written.get(name, _ON).threshold or DEFAULT_THRESHOLD
+                    threshold = min(threshold, NER_CEILING) if name in _FOUND_BY_NER else threshold
                     own = Treatment(settings.mode, threshold, settings.placeholder == "same_length", label)
                     treatments[name] = _tighter(treatments.get(name, own), own)
         return EffectivePolicy(
@@ -149,8 +153,9 @@ def _matches(rule: RuleScope, scope: Scope) -> bool:
         (rule.route, scope.route),
         (rule.provider if scope.provider else (), scope.provider),
     ]
-    return all(not wanted or (actual and _any_glob(wanted, actual.casefold())) for wanted, actual in pairs)
+    return all(not wanted or (actual and any_glob(wanted, actual)) for wanted, actual in pairs)
 
 
-def _any_glob(globs: tuple[str, ...], actual: str) -> bool:
+def any_glob(globs: tuple[str, ...], actual: str) -> bool:
+    actual = actual.casefold()
     return any(actual == glob or fnmatchcase(actual, glob) for glob in map(str.casefold, globs))

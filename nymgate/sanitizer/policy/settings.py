@@ -135,11 +135,6 @@ class Profile(Base):
             raise ValueError("list the projects or keys that use this profile")
         return self
 
-    def over(self, base: Base) -> "Profile":
-        """What a profile does not set stays as in `[policy]`, so that nothing is dropped by omission."""
-        inherited = {key: value for key, value in base if key not in self.model_fields_set}
-        return self.model_copy(update=inherited | {"entities": base.entities | self.entities})
-
 
 class RuleScope(Section):
     org: Names = ()
