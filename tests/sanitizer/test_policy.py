@@ -111,6 +111,12 @@ def test_deny_lists_and_patterns(tmp_path):
     assert shape(hidden) == "é <CODENAME>, <CODENAME>, <DENIED_TERM_*>, nightjars, ticket <TICKET_*>"
 
 
+def test_a_deny_list_saved_from_a_spreadsheet(tmp_path):
+    (tmp_path / "terms.csv").write_bytes(b'"Orrery, Inc."\r\nNightjar \r\n')
+    local = Local(tmp_path, f'[[policy.deny_lists]]\nfile = "{tmp_path}/terms.csv"')
+    assert LABEL.sub("*", local.hide("Orrery, Inc. and Nightjar")) == "* and *"
+
+
 def test_a_rules_terms_stay_in_its_scope(tmp_path):
     rules = "".join(f'[[rules]]\nname = "{org}"\nscope.org = "{org}"\ndeny = ["{org}jar"]\n' for org in "ab")
     assert LABEL.sub("*", Local(tmp_path, rules).hide("ajar bjar", tenant={"org": "a"})) == "* bjar"

@@ -52,13 +52,16 @@ def test_an_emptied_or_deleted_file_changes_nothing(server):
         wait_until(lambda: metric(server, "nymgate_config_reload_ok") == 1, 10)
 
 
-def test_an_edit_and_a_hangup_while_starting_are_not_lost(tmp_path):
+@pytest.mark.parametrize("hangs_up", [False, True])
+def test_an_edit_while_starting_is_not_lost(tmp_path, hangs_up):
     server = services.sanitizer(tmp_path, 'ner = "none"\n')
     # The port is taken after the file is read, and before the workers start.
     server._ready = None
     with server:
         server.config.write_text(server.config.read_text() + '[policy]\ndeny = ["Nightjar"]')
-        assert reload(server)["event"] == "config_reloaded"
+        if hangs_up:
+            server.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: "config_reloaded" in server.log, 20)
         assert "Nightjar" not in post(server, "/sanitize", content="Nightjar").text
 
 

@@ -97,7 +97,8 @@ def _terms(deny_list: DenyList) -> list[str]:
     # An export that failed, or has not finished, leaves an empty file.
     if not text.strip():
         raise ValueError(f"{deny_list.file}: the file holds no terms")
-    return [*deny_list.terms, *text.splitlines()]
+    # A spreadsheet puts quotes around a term that has a comma.
+    return [*deny_list.terms, *(line.strip().strip('"') for line in text.splitlines())]
 
 
 @dataclass(frozen=True, eq=False)
