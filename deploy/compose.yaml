@@ -19,7 +19,8 @@ services:
       NYMGATE_API_KEY: ${NYMGATE_API_KEY:?set the key that callers will send}
       NYMGATE_SANITIZER_TOKEN: ${NYMGATE_SANITIZER_TOKEN:?set the token that the two services share}
     volumes:
-      - ./nymgate.toml:/etc/nymgate/config.toml:ro
+      # A folder, because a mounted file keeps its old content when an editor replaces it.
+      - ./config:/etc/nymgate:ro
       - gateway-state:/state
     ports: ["127.0.0.1:4000:4000"]
     networks: [default, private]
@@ -33,7 +34,7 @@ services:
     environment:
       NYMGATE_SANITIZER_TOKEN: ${NYMGATE_SANITIZER_TOKEN:?set the token that the two services share}
     volumes:
-      - ./nymgate.toml:/etc/nymgate/config.toml:ro
+      - ./config:/etc/nymgate:ro
       - sanitizer-state:/state
     networks: [private]
 

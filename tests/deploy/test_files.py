@@ -67,12 +67,12 @@ def test_compose_accepts_its_file():
         files = [each["source"] for each in service["volumes"] if each["type"] == "bind"]
         if build := service.get("build"):
             files.append(os.path.join(build["context"], build["dockerfile"]))
-        assert files and all(map(os.path.isfile, files))
+        assert files and all(map(os.path.exists, files))
 
 
 def compose():
     listed = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]
-    config = (DEPLOY / "nymgate.toml").read_text().replace("//sanitizer:", "//127.0.0.1:")
+    config = (DEPLOY / "config/config.toml").read_text().replace("//sanitizer:", "//127.0.0.1:")
     return config, {name: list(listed[name]["environment"]) for name in CONTAINERS}
 
 
