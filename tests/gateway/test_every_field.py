@@ -1,4 +1,4 @@
-"""Plants an address in every string that the SDKs' request types have."""
+"""Plants a value in every string that the SDKs' request types have."""
 
 import collections.abc
 import importlib
@@ -27,9 +27,15 @@ REQUESTS = {
 # and the names of schema properties.
 NOT_TEXT = re.compile(
     r"(^|\.)(model|signature|encrypted_\w+|fingerprint|fallback_credit_token|logit_bias|logprobs|mcp_servers"
-    r"|server_url|headers|authorization|domain_secrets|definition|configs|required)$"
+    r"|server_url|headers|authorization|domain_secrets|configs|required)$|grammar\.definition$"
     r"|:(thinking|redacted_thinking|compaction)\.\w+$"
 )
+# Ids, enums and settings are scanned only if they hold a space or an @. Any other field gets a value without.
+PROTOCOL = re.compile(
+    r"(\.|_)(ids?|names?|namespace|domains|key|keys|tools|label|type|mode|size|version|voice|token|trigger|betas|geo"
+    r"|container|conversation|country|timezone|current_time|deadline|retrieved_at|stop_reason)$"
+)
+ADDRESS, CARD = "planted@example.org", "4556737586899855"
 
 
 @cache
@@ -51,7 +57,7 @@ def plantings(kind, path, seen):
     """Values of `kind` that each have one planted string, with the path to it."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if kind is str or kind is object:
-        yield path, "planted@example.org"
+        yield path, ADDRESS if PROTOCOL.search(path) else CARD
     elif origin in (typing.Union, types.UnionType):
         for variant in arguments:
             yield from plantings(variant, path, seen)
@@ -82,7 +88,7 @@ def test_no_text_field_reaches_the_provider(gateway, provider, path):
         response = gateway.http.post(path, json={"model": "m", **body})
         assert response.status_code == 200, (where, response.text)
         forwarded += 1
-        if "planted" in provider.seen:
+        if ADDRESS in provider.seen or CARD in provider.seen:
             leaks.append(where)
     assert forwarded >= 2
     assert leaks == []

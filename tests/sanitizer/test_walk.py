@@ -56,6 +56,26 @@ def test_text_is_found_wherever_it_stands(local, body):
     assert EMAIL not in hidden
 
 
+@pytest.mark.parametrize(
+    "record", [CARD, int(CARD), {"type": "order", "id": CARD}, {"role": "admin", "signature": NAME}]
+)
+def test_what_a_tool_returns_is_data_whatever_its_keys(local, record):
+    parts = [record, {"type": "input_file", "file_id": f"file-{CARD}"}]
+    for body in (
+        chat({"role": "tool", "content": parts}),
+        user({"type": "tool_result", "content": parts}),
+        {"model": "m", "input": [{"type": "function_call_output", "output": parts}]},
+    ):
+        hidden = json.dumps(local.hide(body))
+        assert (hidden.count(CARD), f"file-{CARD}" in hidden, NAME in hidden) == (1, True, False)
+
+
+def test_a_rerank_document_keeps_its_text_when_its_image_is_withheld(local):
+    hidden = local.hide({"model": "m", "documents": [{"text": f"By {NAME}", "image": PIXELS}]})
+    assert LABEL.sub("*", json.dumps(hidden["documents"])).startswith('[{"text": "By *\\n[An attachment')
+    assert PIXELS not in json.dumps(hidden)
+
+
 def test_protocol_is_untouched_even_when_it_spells_a_known_value(local):
     schema = {"type": "object", "properties": {"tolvaas": {"default": EMAIL}}, "required": ["tolvaas"]}
     tool = {
@@ -154,6 +174,28 @@ def test_media_where_no_text_block_fits(local):
     assert hidden["input"][0]["output"]["type"] == "computer_screenshot"
 
 
+def test_a_tool_added_mid_conversation_is_treated_as_any_other(local):
+    tool = {"name": "tolvaas", "description": f"Books for {NAME}"}
+    added = {"type": "tool_addition", "tool": {"type": "tool_definition", "definition": tool}}
+    update = {"type": "configuration_update", "tools": {"add": [{"definition": tool}], "remove": [tool]}}
+    for body in (user(added), {"model": "m", "input": [update]}):
+        assert LABEL.sub("*", json.dumps(local.hide(body))) == json.dumps(body).replace(NAME, "*")
+
+
+def test_a_format_set_mid_conversation_decides_the_escaping(local):
+    update = {"type": "configuration_update", "text": {"format": {"type": "json_schema"}}}
+    reply = local.sanitize({"model": "m", "input": [{"content": 'Zoë "Z" Hart'}, update]})
+    restored = local.restore(reply, {"type": "output_text", "text": json.dumps([label_of(reply)])})
+    assert json.loads(restored["content"]["text"]) == ['Zoë "Z" Hart']
+
+
+def test_models_and_tools_keep_their_names_wherever_they_are_named(local):
+    sources = {"client_tool_results": {"tools": [{"type": "tool_reference", "name": "tolvaas"}]}}
+    fallback = {"type": "fallback", "from": {"model": "tolvaas-2"}, "to": {"model": "tolvaas-1"}}
+    body = user({"type": "text", "text": NAME}, fallback) | {"tools": [{"url_sources": sources}]}
+    assert LABEL.sub("*", json.dumps(local.hide(body))) == json.dumps(body).replace(NAME, "*")
+
+
 def test_a_fetched_pdf_is_withheld_as_a_document(local):
     source = {"type": "base64", "media_type": "application/pdf", "data": PIXELS}
     fetched = {"type": "web_fetch_result", "content": {"type": "document", "title": EMAIL, "source": source}}
@@ -171,9 +213,10 @@ def test_settings_keep_their_names_when_a_secret_spells_one(local):
     assert hidden["messages"][0]["content"][0].keys() == result.keys()
 
 
-def test_a_cache_key_is_not_read_as_a_secret_key(tmp_path):
-    local = Local(tmp_path, finds={r"(?<=key: )\S+": "SECRET", EMAIL: "EMAIL_ADDRESS"})
-    hidden = local.hide(chat("hi", prompt_cache_key=f"thread-7/{EMAIL}"))
+def test_keys_and_tokens_of_the_protocol_are_not_read_as_secrets(tmp_path):
+    local = Local(tmp_path, finds={r"(?<=key: )\S+|(?<=token: )\S+": "SECRET", EMAIL: "EMAIL_ADDRESS"})
+    hidden = local.hide(chat("hi", prompt_cache_key=f"thread-7/{EMAIL}", resumption={"token": "r7"}))
+    assert hidden["resumption"] == {"token": "r7"}
     assert LABEL.sub("*", hidden["prompt_cache_key"]) == "thread-7/*"
 
 

@@ -9,6 +9,7 @@ class Role(Enum):
     PROTOCOL = auto()  # ids, enums and settings: scanned only if they hold a space or an @
     CONTENT = auto()  # text, or blocks of it
     OUTPUT = auto()  # the same, from a tool
+    RETURNED = auto()  # from the caller's own tool: an object is data unless it is a known part
     JSON = auto()  # JSON in a string, perhaps cut off
     DATA = auto()  # free-form: keys and numbers count too
     TOOL = auto()  # a tool's or a format's definition
@@ -35,10 +36,10 @@ BODY = _table(
         size quality style speed stop_reason betas inference_geo user_profile_id workspace_id fallbacks
         prompt_cache_retention prompt_cache_options storage_routing incomplete_details
         max_tokens max_completion_tokens max_output_tokens max_tool_calls parallel_tool_calls store n dimensions
-        temperature top_p top_k top_n top_logprobs frequency_penalty presence_penalty""",
+        temperature top_p top_k top_n top_logprobs frequency_penalty presence_penalty resumption background_options""",
     content="""messages system instructions input prompt suffix prediction stop stop_sequences stop_sequence
         query choices output output_text content results context_management compaction image images prompt_cache_key""",
-    tool="tools functions response_format text output_config output_format web_search_options",
+    tool="tools functions response_format text output_config output_format web_search_options svg",
 )
 
 BLOCK = _table(
@@ -60,14 +61,15 @@ BLOCK = _table(
 )
 
 TOOL = _table(
-    opaque="model definition server_url headers authorization authorization_token domain_secrets configs",
+    opaque="model server_url headers authorization authorization_token domain_secrets configs",
     protocol="""type name namespace server_label mcp_server_name connector_id tunnel_id cache_control strict syntax
         allowed_tools allowed_callers require_approval allowed_domains blocked_domains vector_store_ids file_id
         file_ids container_id skill_id version key country timezone verbosity effort search_context_size
-        ranking_options size quality background memory_limit task_budget execution""",
+        ranking_options size quality background memory_limit task_budget execution url_sources""",
     content="description server_description source",
     tool="""function custom json_schema format grammar tools filters user_location approximate
-        container environment skills network_policy input_image_mask""",
+        container environment skills network_policy input_image_mask svg
+        definition reference add remove replace""",
     schema="parameters input_schema output_schema schema",
 )
 
@@ -80,6 +82,12 @@ SCHEMA = _table(
 
 GENERATED = _table(opaque="url b64_json embedding", protocol="object")
 
+RETURNED_PARTS = _table(
+    output="""text image file document search_result tool_reference browser_state
+        input_text input_image input_file input_audio"""
+).keys()
+
+_RETURNING_TYPES = ("tool_result", "mcp_tool_result", "function_call_output", "custom_tool_call_output")
 _TOOL_CALL_ENDINGS = ("_call", "tool_use", "_approval_request")
 _TOOL_CALL_FIELDS = ("function", "function_call", "custom")
 
@@ -92,6 +100,10 @@ def type_of(block: dict[str, Any]) -> str:
 def is_tool_call(block: dict[str, Any], field: str) -> bool:
     """`field` is the key under which the block stands."""
     return field in _TOOL_CALL_FIELDS or type_of(block).endswith(_TOOL_CALL_ENDINGS)
+
+
+def holds_returned(block: dict[str, Any]) -> bool:
+    return block.get("role") in ("tool", "function") or type_of(block) in _RETURNING_TYPES
 
 
 def is_signed(block: dict[str, Any]) -> bool:

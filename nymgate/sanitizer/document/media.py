@@ -38,7 +38,7 @@ def stand_in(block: dict[str, Any], field: str, *, in_list: bool) -> dict[str, A
     if field == "audio":
         return {key: value for key, value in block.items() if key != "data"}
     if field == "documents":
-        return {"text": NOTICE}
+        return {"text": f"{block['text']}\n{NOTICE}" if block.get("text") else NOTICE}
     responses_part = kind.startswith("input_") and "input_audio" not in block
     kept = {"cache_control": block["cache_control"]} if "cache_control" in block else {}
     return {"type": "input_text" if responses_part else "text", "text": NOTICE, **kept}

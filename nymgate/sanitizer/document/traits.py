@@ -21,10 +21,12 @@ def traits_of(body: Any) -> Traits:
     state = any(body.get(field) for field in _STATE_FIELDS) or _may_compact(body)
     reasoning = any(_is_enabled(body.get(field)) for field in _REASONING_FIELDS)
     items = body.get("input")
-    replays = isinstance(items, list) and any(_at(item, "type") in _STATEFUL_ITEMS for item in items)
+    replays = any(_at(item, "type") in _STATEFUL_ITEMS for item in _items(items))
+    updates = (item for item in _items(items) if _at(item, "type") == "configuration_update")
+    texts = [body, *(item for item in updates if item.get("text"))]
     formats = (
         _at(body, "response_format", "type"),
-        _at(body, "text", "format", "type"),
+        _at(texts[-1], "text", "format", "type"),
         _at(body, "output_config", "format", "type"),
         _at(body, "output_format", "type"),
     )
@@ -39,12 +41,16 @@ def _may_compact(body: dict[str, Any]) -> bool:
     """A sealed summary outlives the turns that it replaces, and keeps their placeholders."""
     management = body.get("context_management")
     lists = (management, _at(management, "edits"), body.get("input"))
-    kinds = (_at(item, "type") for items in lists if isinstance(items, list) for item in items)
+    kinds = (_at(item, "type") for items in lists for item in _items(items))
     return body.get("compaction") is not None or any(str(kind).startswith("compact") for kind in kinds)
 
 
 def _is_enabled(setting: Any) -> bool:
     return bool(setting) and setting != "none" and _at(setting, "type") != "disabled"
+
+
+def _items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
 
 
 def _at(value: Any, *path: str) -> Any:

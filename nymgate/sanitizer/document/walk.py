@@ -16,6 +16,7 @@ _SMALLEST_TELLING_NUMBER = 1_000_000
 _MAX_CONTEXT = 64
 _VAGUE_KEYS = frozenset(("value", "values", "number", "no", "id", "text", "code", "first", "last", "full"))
 _TOOL_RESULT_ENDINGS = ("_result", "_output", "_call")
+_ROLES_WITH_NUMBERS = (Role.DATA, Role.JSON, Role.VARIABLES, Role.RETURNED)
 
 _is_field_name = re.compile(r"[a-z_$][A-Za-z_]{0,40}\d{0,3}").fullmatch
 _is_more_than_an_id = re.compile(r"[\s@]").search
@@ -104,7 +105,7 @@ class Document:
                     self._walk(value, index, role, field, depth + 1)
             else:
                 self._object(holder, slot, role, field, depth + 1)
-        elif role in (Role.DATA, Role.JSON, Role.VARIABLES) and (kind is int or kind is float):
+        elif role in _ROLES_WITH_NUMBERS and (kind is int or kind is float):
             self._add(holder, slot, Kind.NUMBER, str(value), field)
 
     def _string(self, holder: Any, slot: str | int, role: Role, field: str) -> None:
@@ -115,13 +116,16 @@ class Document:
             self._withhold(holder, slot, media.NOTICE)
         elif role is Role.DATA or role is Role.VARIABLES:
             self._add(holder, slot, Kind.DATA, text, field)
-        elif role is Role.JSON or role is Role.OUTPUT:
+        elif role is Role.JSON or role is Role.OUTPUT or role is Role.RETURNED:
             self._add(holder, slot, Kind.JSON if field == "arguments" else Kind.DATA, text)
         elif not _is_billing_header(text):
             self._add(holder, slot, Kind.PROSE, text)
 
     def _object(self, holder: Any, slot: str | int, role: Role, field: str, depth: int) -> None:
         node = holder[slot]
+        if role is Role.PROTOCOL and field == "format":
+            # A word names a format, but an object defines one.
+            role = Role.TOOL
         if role is Role.CONTENT or role is Role.OUTPUT:
             if not self._is_media(holder, slot, field, depth):
                 # Only protocol objects have a type, and only theirs may keep an `id` or a `name`.
@@ -133,13 +137,20 @@ class Document:
                     self._data(node, field, depth)
                 else:
                     self._block(node, role, field, depth)
+        elif role is Role.RETURNED:
+            if type_of(node) in fields.RETURNED_PARTS:
+                self._object(holder, slot, Role.OUTPUT, field, depth)
+            elif not self._is_media(holder, slot, field, depth):
+                self._data(node, field, depth)
         elif role is Role.DATA or role is Role.JSON:
             if field != "documents" or not self._is_media(holder, slot, field, depth):
                 self._data(node, field, depth)
         elif role is Role.TOOL or role is Role.GENERATED:
             table = fields.TOOL if role is Role.TOOL else fields.GENERATED
             for key in node:
-                self._field(node, key, table.get(key), depth)
+                # As text, a definition is a grammar.
+                if key != "definition" or not isinstance(node[key], str) or role is Role.GENERATED:
+                    self._field(node, key, table.get(key), depth)
         elif role is Role.SCHEMA:
             for key in node:
                 self._walk(node, key, fields.SCHEMA.get(key, Role.SCHEMA), field, depth)
@@ -159,15 +170,16 @@ class Document:
             if not self._is_answer and self._signed_at[-1:] != [self._message_start]:
                 self._signed_at.append(self._message_start)
             return
-        from_tool = (
-            role is Role.OUTPUT
-            or block.get("role") in ("tool", "function")
-            or type_of(block).endswith(_TOOL_RESULT_ENDINGS)
-        )
+        returns = fields.holds_returned(block)
+        from_tool = returns or role is Role.OUTPUT or type_of(block).endswith(_TOOL_RESULT_ENDINGS)
         for key in block:
             inner = fields.BLOCK.get(key)
             if key == "name":
                 self._name(block, field, depth)
+            elif returns and key in ("content", "output"):
+                self._walk(block, key, Role.RETURNED, key, depth)
+            elif key in ("from", "to") and type_of(block) == "fallback":
+                self._walk(block, key, Role.PROTOCOL, key, depth)
             elif key == "logprobs":
                 self._logprobs.append(block)
                 self._walk(block, key, Role.OPAQUE, key, depth)
