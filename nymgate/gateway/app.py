@@ -91,8 +91,11 @@ async def _api(runtime: Runtime, request: web.BaseRequest, report: dict[str, obj
         raise GatewayError("websocket_unsupported", "A WebSocket cannot be sanitized. Use plain HTTP.")
     endpoint, stored_id = find_endpoint(request.method, path)
     report["endpoint"] = endpoint.name
-    if endpoint is MODELS:
-        endpoint = replace(MODELS, anthropic=_speaks_anthropic(request))
+    lists_models = endpoint is MODELS
+    if "anthropic-version" in request.headers and (lists_models or runtime.router.passes_through):
+        # Whatever the path, a key that is meant for Anthropic must not be passed on to OpenAI.
+        endpoint = replace(endpoint, anthropic=True)
+    if lists_models:
         wanted, known = path.removeprefix("/v1/models").removeprefix("/"), runtime.router.models(caller)
         if wanted in known or not (runtime.router.passes_through and caller.own_keys):
             return _models(known, wanted, endpoint.anthropic)

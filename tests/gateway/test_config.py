@@ -7,6 +7,7 @@ from nymgate.gateway.config import describe, load_gateway_config, weakenings
 from nymgate.gateway.endpoints import find_endpoint
 from nymgate.gateway.errors import GatewayError
 from nymgate.gateway.routing import Router
+from tests.support.local_gateway import LocalGateway
 
 SANITIZER = '[pii_sanitizer]\nurl = "http://pii.test/sanitize"\n'
 PROVIDER = '[[providers]]\nname = "local"\napi_base = "http://models.test"\n'
@@ -88,6 +89,13 @@ def test_with_no_providers_the_callers_key_goes_to_its_dialects_home():
         provider_for("/v1/rerank", {"authorization": "Bearer own"})
     with pytest.raises(GatewayError, match='"demo"'):
         provider_for("/v1/responses", {})
+
+
+def test_with_no_providers_anthropic_version_chooses_anthropic_on_any_path(tmp_path):
+    """Without a key the gateway names its choice, and calls nobody."""
+    with LocalGateway(tmp_path, "") as gateway:
+        assert "no key for openai" in gateway.ask("hi").text
+        assert "no key for anthropic" in gateway.ask("hi", headers={"anthropic-version": "2023-06-01"}).text
 
 
 def test_the_description_warns_and_shows_no_secret():

@@ -134,7 +134,9 @@ def test_calls_without_an_index_of_their_own_are_told_apart_by_id(index):
 
 
 def test_every_chat_field_is_restored():
-    delta = dict.fromkeys(("refusal", "reasoning", "reasoning_content", "reasoning_text"), LABEL) | {
+    delta = dict.fromkeys(
+        ("refusal", "reasoning", "reasoning_content", "reasoning_text", "thought"), LABEL
+    ) | {
         "content": [{"type": "text", "text": LABEL}],
         "function_call": {"name": "f", "arguments": LABEL},
         "tool_calls": [{"index": 3, "custom": {"name": "g", "input": LABEL}}],

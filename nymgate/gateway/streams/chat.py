@@ -55,6 +55,9 @@ class ChatEvents(EventReader):
         elif key == "annotations":
             for annotation in objects(delta[key]):
                 self.marks.whole(annotation)
+        elif key != "role":
+            # A provider's own field. The ending keeps one named `thinking` from passing for signed.
+            self.marks.text(delta, key, f"{index}/{key[:64]}/other")
 
     def _tool_input(self, holder: Json, key: str, channel: str) -> None:
         if name := name_of(holder):
