@@ -21,7 +21,7 @@ from .calls import Caller
 from .groups import GROUPS, NEED_LITELLM, NEED_SPACY_MODEL
 from .inputs import Inputs
 from .lab import Lab
-from .processes import ROOT, BenchmarkError
+from .processes import ROOT, BenchmarkError, cpu_of_others
 from .report import Table, fill_in
 
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
@@ -50,13 +50,18 @@ def main(
     model = _find_model(spacy_model) if NEED_SPACY_MODEL.intersection(groups) else Path()
     if NEED_LITELLM.intersection(groups) and not (litellm_venv / "bin/litellm").is_file():
         raise click.UsageError(f"LiteLLM is not installed in {litellm_venv}; see docs/benchmarks.md")
+    started, others = time.monotonic(), cpu_of_others()
     try:
         tables = uvloop.run(_run(groups, Inputs(data_folder), model, litellm_venv / "bin/litellm", quick))
         goals = [goal for table in tables for goal in table.goals()]
         click.echo(f"{sum(goal.margin >= 1 for goal in goals)} of {len(goals)} figures meet their targets.")
+        cores = max(0, cpu_of_others() - others) / (time.monotonic() - started)
+        crowding = f"Other programs kept {cores:.1f} cores busy during the run."
+        click.echo(crowding)
         if not only and not quick:
             blocks = {table.name: table.markdown() for table in tables}
-            _PAGE.write_text(fill_in(_PAGE.read_text(), {**blocks, "setting": _setting(litellm_venv)}))
+            blocks["setting"] = f"{_setting(litellm_venv)} {crowding}"
+            _PAGE.write_text(fill_in(_PAGE.read_text(), blocks))
             _PAGE.with_suffix(".svg").write_text(chart.draw([goal for goal in goals if goal.headline]))
             click.echo(f"Rewrote {_PAGE} and its chart.")
     except BenchmarkError as error:

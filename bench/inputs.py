@@ -37,7 +37,7 @@ class Shape:
     name: str
     make: Callable[[int], Sample]
     size: int
-    """What `make` takes: characters, or for the CSV, people."""
+    """What `make` takes: characters, or people in the CSV, or prompts in a batch."""
     requests: int
     """How many are enough for a steady figure."""
 
@@ -61,7 +61,8 @@ class Inputs:
         self._texts = cache(self._read_texts)
         self._decks: dict[str, list[str]] = {}
         self.sentence = Shape("A sentence", lambda _: self._next_of("dev/kiji-en"), 0, 240)
-        self.real_prompts = Shape("Real prompts", lambda _: self._next_of(_PROMPTS), 0, 180)
+        self.real_prompts = Shape("Real prompts", lambda _: self._next_of(_PROMPTS), 0, 300)
+        self.batched_prompts = Shape("Real prompts, 25 in a request", self._prompts, 25, 12)
         self.prompt = Shape("2 KB prompt", self._prose, 2_000, 60)
         self.document = Shape("100 KB document", self._prose, 100_000, 3)
         self.history = Shape("400 KB agent history", self._history, 400_000, 3)
@@ -87,6 +88,12 @@ class Inputs:
         if not self._decks.get(name):
             self._decks[name] = self._random.sample(self._texts(name), len(self._texts(name)))
         return prompt_of(self._decks[name].pop())
+
+    def _prompts(self, number: int) -> Sample:
+        texts = [self._next_of(_PROMPTS).texts[0] for _ in range(number)]
+        return Sample(
+            {"model": "m", "messages": [{"role": "user", "content": text} for text in texts]}, texts
+        )
 
     def _prose(self, characters: int) -> Sample:
         return prompt_of(self._fill(_DOCUMENTS, characters))

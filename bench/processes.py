@@ -121,6 +121,12 @@ def _cpu_clock(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)
 
 
+def cpu_of_others() -> float:
+    """The CPU seconds that the machine has spent on anything but this process and its ended children."""
+    machine, ours = psutil.cpu_times(), os.times()
+    return machine.user + machine.nice + machine.system - sum(ours[:4])
+
+
 async def cpu_of(work: Awaitable[object], *servers: Server) -> list[float]:
     """The seconds of CPU time that each server spends on the work."""
     before = [server.cpu_seconds() for server in servers]

@@ -27,9 +27,15 @@ async def endpoints(lab: Lab) -> AsyncIterator[Table]:
     paths = [f"`{path}`, HTTP/{version}" for path in ("/sanitize", "/restore") for version in _VERSIONS]
     table = Table("contract", ["CPU per request", *paths])
     for shape in lab.inputs.shapes:
-        samples = shape.samples(1 if shape.is_large else lab.count(shape.requests))
-        scans = [await uncached(lab, sanitizer, samples, version) / len(samples) for version in _VERSIONS]
-        table.add(shape.name, *map(duration, scans + await _restore_costs(lab, sanitizer, samples)))
+        samples = shape.samples(1 if shape.is_large else lab.count(60))
+        # The second scan is under the tenant that restores, which then gets its tokens from a warm cache.
+        scans = [
+            await uncached(lab, sanitizer, samples, version, org) / len(samples)
+            for version, org in zip(_VERSIONS, (None, shape.name), strict=True)
+        ]
+        table.add(
+            shape.name, *map(duration, scans + await _restore_costs(lab, sanitizer, samples, shape.name))
+        )
     yield table
 
     table = Table("restore-stream", ["`/restore-stream`", "CPU per line"])
@@ -42,15 +48,15 @@ async def endpoints(lab: Lab) -> AsyncIterator[Table]:
     yield table
 
 
-async def _restore_costs(lab: Lab, sanitizer: Server, samples: list[Sample]) -> list[float]:
+async def _restore_costs(lab: Lab, sanitizer: Server, samples: list[Sample], org: str) -> list[float]:
     """For each version. What is restored is the whole sanitized request, as if the model had echoed it."""
     work = []
     for sample in samples:
         # Most real prompts name nobody, and would get no token.
-        sent = envelope(Sample(with_closing(sample.body), []), _TENANT["org"])
+        sent = envelope(Sample(with_closing(sample.body), []), org)
         reply = await lab.caller.contract(sanitizer, "/sanitize", sent)
         token = reply["restoration_token"]
-        work.append(encode({"tenant": _TENANT, "restoration_token": token, "content": reply["content"]}))
+        work.append(encode({"tenant": {"org": org}, "restoration_token": token, "content": reply["content"]}))
     costs = []
     for version in _VERSIONS:
 

@@ -14,6 +14,8 @@ from ..report import Goal, Table, duration, number, times
 
 _ROUNDS = 3
 _SLICE, _SLICES = 5_000, 4
+# Most real prompts name nobody, but this much of any of the inputs does.
+_SURELY_PERSONAL = 90_000
 _CACHED = "nymgate_sanitizer_cached_characters_total"
 
 
@@ -28,9 +30,11 @@ class _Race:
     """In one of our requests."""
 
 
-async def uncached(lab: Lab, sanitizer: Server, samples: list[Sample], version: str = "1.1") -> float:
+async def uncached(
+    lab: Lab, sanitizer: Server, samples: list[Sample], version: str = "1.1", org: str | None = None
+) -> float:
     """CPU seconds for all the samples. The span cache is per tenant, so a new tenant starts cold."""
-    org, found = uuid4().hex, []
+    org, found = org or uuid4().hex, []
     bodies = [envelope(sample, org) for sample in samples]
 
     async def call(body: bytes) -> None:
@@ -39,7 +43,7 @@ async def uncached(lab: Lab, sanitizer: Server, samples: list[Sample], version: 
     before = await lab.caller.counter(sanitizer, _CACHED)
     [seconds] = await cpu_of(each(call, bodies), sanitizer)
     require(await lab.caller.counter(sanitizer, _CACHED) == before, "the span cache answered a cold scan")
-    require(found or len(samples) > 1, "nothing was found in a document that names people")
+    require(found or sum(each.characters for each in samples) < _SURELY_PERSONAL, "nothing was found")
     return seconds
 
 
@@ -64,6 +68,8 @@ async def shapes(lab: Lab) -> AsyncIterator[Table]:
         table.add(shape.name, *_cells(race, goal))
     slowest = min(goal.value for goal in table.goals())
     table.add("The least of these", "", "", "", Goal(slowest, least=10, headline="/sanitize, worst shape"))
+    race = await _race(lab, ours, presidio, lab.inputs.batched_prompts)
+    table.add(lab.inputs.batched_prompts.name, *_cells(race, Goal(race.library / race.ours, least=20)))
     yield table
 
 
@@ -79,8 +85,9 @@ async def patterns(lab: Lab) -> AsyncIterator[Table]:
     table.add(
         "Real prompts, our detector in process", *_cells(race, Goal(race.library / race.ours, least=8))[:4]
     )
-    race = await _race(lab, ours, presidio, lab.inputs.document)
-    table.add(lab.inputs.document.name, *_cells(race, Goal(race.library / race.ours, least=8)))
+    for shape in (lab.inputs.batched_prompts, lab.inputs.document):
+        race = await _race(lab, ours, presidio, shape)
+        table.add(shape.name, *_cells(race, Goal(race.library / race.ours, least=8)))
     yield table
 
 
