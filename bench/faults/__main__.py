@@ -17,7 +17,7 @@ from nymgate.common.serving import run_service
 from . import capacity, outages
 from .rig import Rig, until
 
-SCENARIO_SECONDS = 1200
+SCENARIO_SECONDS = 1800
 
 
 def scenarios(streams, prompts):

@@ -30,6 +30,10 @@ class _GracefulConnection(H2Connection):
         event.error_code, event.last_stream_id = frame.error_code, frame.last_stream_id
         return [], [event]
 
+    def _receive_frame(self, frame: Frame) -> list[events.Event]:
+        # h2 raises KeyError for frames that only hyperframe knows, such as ORIGIN and PRIORITY_UPDATE.
+        return super()._receive_frame(frame) if type(frame) in self._frame_dispatch_table else []
+
 
 class _AdvertisedSettings(Settings):
     @property  # type: ignore[misc]

@@ -138,7 +138,7 @@ _any_frame = st.one_of(
     st.builds(_frame, st.sampled_from([3, 8]), st.just(0), _ids, _word),
     st.builds(lambda code, value: _frame(4, 0, 0, code.to_bytes(2) + value), st.integers(1, 8), _word),
     st.builds(lambda last, code: _frame(7, 0, 0, last + code), _word, _word),
-    st.builds(_frame, st.integers(0, 10), st.integers(0, 255), _ids, st.binary(max_size=12)),
+    st.builds(_frame, st.integers(0, 16), st.integers(0, 255), _ids, st.binary(max_size=12)),
 )
 _openings = [
     frames.head(1, "/restore-stream") + frames.head(3, "/sanitize"),

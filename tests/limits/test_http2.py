@@ -78,6 +78,16 @@ def test_resets_of_answered_streams_are_free(plain, client):
     services.wait_until(lambda: metric(plain, "nymgate_sanitizer_open_streams") == 0)
 
 
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [(0x0C, b""), (0x10, b"\0\0\0\1u=1"), (0xEE, b"?")],
+    ids=["origin", "priority-update", "unknown"],
+)
+def test_frames_of_extensions_are_ignored(client, kind, body):
+    client.send(head(1, "/sanitize"), bytes([0, 0, len(body), kind]) + bytes(5) + body)
+    assert is_served(client, 1)
+
+
 def test_endless_headers_end_the_connection(client):
     client.send(HeadersFrame(1, b"\x82").serialize(), ContinuationFrame(1, b"").serialize() * 100)
     assert client.next(*OUTCOMES).error_code == ErrorCodes.PROTOCOL_ERROR
