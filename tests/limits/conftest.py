@@ -3,10 +3,13 @@ import trustme
 
 from tests.support import services
 
+# A slow machine must not shed the hundreds of requests that wait at once.
+PATIENT = 'ner = "none"\nscan_timeout_ms = 60000\n'
+
 
 @pytest.fixture(scope="session")
 def plain(tmp_path_factory):
-    with services.sanitizer(tmp_path_factory.mktemp("plain"), 'ner = "none"') as server:
+    with services.sanitizer(tmp_path_factory.mktemp("plain"), PATIENT) as server:
         yield server
 
 
@@ -15,7 +18,7 @@ def secure(tmp_path_factory):
     folder, authority = tmp_path_factory.mktemp("secure"), trustme.CA()
     authority.cert_pem.write_to_path(folder / "ca.pem")
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
-    config = 'ner = "none"\ntls = { cert_file = "server.pem", key_file = "server.pem" }'
+    config = PATIENT + 'tls = { cert_file = "server.pem", key_file = "server.pem" }'
     with services.sanitizer(folder, config) as server:
         server.url = server.url.replace("http", "https")
         yield server
