@@ -66,6 +66,8 @@ def test_key_block_in_json():
         "root:⟦{words}⟧@tcp(db:3306)/shop",
         "GET /v1?access_token=⟦{hex}⟧&page=2",
         "/login?password=⟦two%20words9⟧&next=1",
+        r'{{"password": "⟦ot\"ter\\ {words}⟧", "note": "a\"b"}}',
+        r'secret = "⟦{words}\n{words}⟧"',
         "Authorization: Bearer ⟦{hex}⟧",
         "-H 'Authorization: Basic ⟦c2hvcDpvdHRlcg==⟧' -H 'X-Api-Key: ⟦{hex}⟧'",
         "Cookie: theme=dark; sid=⟦{words}⟧; lang=en",

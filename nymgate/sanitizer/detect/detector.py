@@ -1,7 +1,7 @@
 """Every detector behind one call."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from nymgate.sanitizer.detect.fingerprint import fingerprint
@@ -21,6 +21,10 @@ _OFF_BY_DEFAULT = frozenset(_NEEDED_FOR_ANSWERS.split() + _NOT_PERSONAL.split())
 # Patterns find these in labelled fields only. Offering them without NER would promise too much.
 _NEED_NER = frozenset({"PERSON", "STREET_ADDRESS"})
 _PERCENT_ESCAPE = re.compile("%(?=[0-9A-Fa-f]{2})")
+# A short quoted value, after a key, that holds an escape and is not itself JSON.
+_ESCAPED_VALUE = re.compile(r'[:=] ?"(?![{\[])([^"\\\n]{0,64}+(?:\\\S[^"\\\n]{0,64}+){1,8}+)"')
+_ESCAPE = re.compile(r"\\.")
+_LONGEST_KEY = 64
 _SECRET = frozenset({"SECRET"})
 
 
@@ -81,6 +85,8 @@ class Detector:
             spans = _in_original(spans, view)
             if "%" in text and "SECRET" in pattern_types:
                 spans += self._percent_encoded_secrets(text)
+            if "\\" in text and "SECRET" in pattern_types:
+                spans += self._escaped_secrets(text)
             found[index] = _best_of(spans, wanted) if spans else spans
         return found
 
@@ -91,6 +97,15 @@ class Detector:
             return []
         view = normalise(undecodable)
         return _in_original(self._patterns.scan(view.text, _SECRET), view)
+
+    def _escaped_secrets(self, text: str) -> Iterator[Span]:
+        """Decoded, an escaped quote or line break in a quoted password would read as its end."""
+        for match in _ESCAPED_VALUE.finditer(text):
+            key = normalise(text[max(0, match.start() - _LONGEST_KEY) : match.start(1)]).text
+            value = _ESCAPE.sub("~~", match[1])
+            for span in self._patterns.scan(f'{key}{value}"', _SECRET) if self._patterns else ():
+                if (span.start, span.end) == (len(key), len(key) + len(value)):
+                    yield span._replace(start=match.start(1), end=match.end(1))
 
 
 def _load_ner(settings: DetectorSettings) -> _Ner | None:
