@@ -1,7 +1,7 @@
 """Finds any of many terms as whole words, in one pass and whatever their case or spelling."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from ahocorasick_rs import AhoCorasick, Implementation
 
@@ -10,14 +10,14 @@ from .detect.view import normalise
 # Scripts that set no spaces between words (Thai, kana, Han), and Hangul, which glues particles to names.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _LETTER = rf"[^\W_{UNSPACED}]"
-# A DFA searches about twice as fast, but takes far more memory for each character of its terms.
-_LARGEST_DFA = 20_000
+# A DFA searches about twice as fast, but takes four times as long to build.
+_LARGEST_DFA = 4_000
 _inside_word = re.compile(rf"(?<={_LETTER}){_LETTER}").match
 
 
 def lower(text: str) -> str:
     """Lower case at unchanged offsets: İ is the one letter that would grow, and Σ depends on its place."""
-    return text.lower() if text.isascii() else text.replace("İ", "i").lower().replace("ς", "σ")
+    return text.replace("İ", "i").lower().replace("ς", "σ")
 
 
 def fold(term: str) -> str:
@@ -31,14 +31,17 @@ class Terms:
         implementation = Implementation.DFA if small else Implementation.ContiguousNFA
         self._automaton = AhoCorasick(self.terms, store_patterns=False, implementation=implementation)
 
-    def in_normalised(self, text: str) -> Iterator[tuple[str, int, int]]:
+    def in_normalised(self, text: str) -> list[tuple[str, int, int]]:
         """Each term with its offsets. Matches may overlap."""
-        for index, start, end in self._automaton.find_matches_as_indexes(lower(text), overlapping=True):
-            if not _inside_word(text, end) and not _inside_word(text, start):
-                yield self.terms[index], start, end
+        return [
+            (self.terms[index], start, end)
+            for index, start, end in self._automaton.find_matches_as_indexes(lower(text), overlapping=True)
+            if not _inside_word(text, end) and not _inside_word(text, start)
+        ]
 
     def find(self, text: str) -> list[tuple[str, int, int]]:
         if not self.terms:
             return []
         view = normalise(text)
-        return [(term, *view.original(start, end)) for term, start, end in self.in_normalised(view.text)]
+        found = self.in_normalised(view.text)
+        return found if view.is_unchanged else [(term, *view.original(a, b)) for term, a, b in found]

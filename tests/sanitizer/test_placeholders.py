@@ -87,6 +87,13 @@ def test_a_found_value_is_hidden_elsewhere_as_a_whole_word(local, found, elsewhe
     assert local.restore(reply, reply["content"])["content"] == chat(elsewhere, found)
 
 
+@pytest.mark.parametrize("later_type", ["ID_NUMBER", "US_SSN"])
+def test_finding_a_value_again_as_another_type_changes_no_earlier_turn(tmp_path, later_type):
+    local = Local(tmp_path, finds={r"(?<=a=)\w+": "SECRET", r"(?<=b=)\w+": later_type})
+    history = ["about k7Qx2m", "a=k7Qx2m"]
+    assert texts(local.hide(chat(*history, "b=k7Qx2m")))[:2] == texts(local.hide(chat(*history)))
+
+
 def test_what_precedes_a_signed_block_never_changes(local):
     history = ["who is Tolvaas?", SIGNED, "Tolvaas or Quillfeather", SIGNED]
     second = texts(local.hide(chat(*history[:2], f"{history[2]}? {NAME}")))

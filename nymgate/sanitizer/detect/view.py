@@ -69,6 +69,8 @@ _ASCII_UNITS = re.compile(rf"([\\%&\x1b]{_AFTER_FIRST})")
 _UNITS = re.compile(f"({_UNIT})")
 _UNITS_AND_ACCENTS = re.compile(f"({_UNIT}|[^\\W\\d][{_ACCENTS}]{{1,3}})")
 _ACCENT = re.compile(f"[{_ACCENTS}]")
+_MAY_BE_REWRITTEN = re.compile(f"[\u2014{_ODD}{_ACCENTS}]")
+_ASCII = bytes(range(128))
 _IS_ODD = re.compile(f"[{_ODD}]").match
 _IS_INVISIBLE = re.compile(f"[{_INVISIBLE}]").match
 _PATH_SEPARATOR = re.compile(r"(\\+)")
@@ -122,17 +124,23 @@ class View:
 
 def normalise(text: str) -> View:
     """Each rewrite depends on nearby characters only, so a part of a text reads as it does in the whole."""
-    if text.isascii():
+    # Most texts have few characters beyond ASCII, and those are quick to pick out and look through.
+    beyond_ascii = "" if text.isascii() else _without_ascii(text)
+    if not beyond_ascii or not _MAY_BE_REWRITTEN.search(beyond_ascii):
         if "\\" not in text and "%" not in text and "&" not in text and "\x1b" not in text:
             return View(text)
         sent = _ASCII_UNITS.split(text)
     else:
-        sent = (_UNITS_AND_ACCENTS if _ACCENT.search(text) else _UNITS).split(text)
+        sent = (_UNITS_AND_ACCENTS if _ACCENT.search(beyond_ascii) else _UNITS).split(text)
     if len(sent) == 1:
         return View(text)
     seen = sent.copy()
     seen[1::2] = map(_read, sent[1::2])
     return View("".join(seen), sent, seen)
+
+
+def _without_ascii(text: str) -> str:
+    return text.encode(errors="surrogatepass").translate(None, _ASCII).decode(errors="surrogatepass")
 
 
 @lru_cache(maxsize=8192)

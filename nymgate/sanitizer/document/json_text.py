@@ -4,7 +4,6 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
-from typing import NamedTuple
 
 import msgspec
 
@@ -19,7 +18,7 @@ _RAW = msgspec.json.Decoder(msgspec.Raw)
 looks_like_json = re.compile(r'\s*[\[{"]').match
 
 
-class Cut(NamedTuple):
+class Cut(msgspec.Struct, gc=False):
     """A stretch of the text to replace."""
 
     start: int
@@ -103,9 +102,9 @@ def _cuts_in_literal(
     else:
         cuts = (Cut(a, b, literal.text[a:b], index) for a, b, index in decoded)
     for cut in cuts:
-        yield cut._replace(
-            start=literal.to_raw(cut.start), end=literal.to_raw(cut.end), nesting=cut.nesting + 1
-        )
+        cut.start, cut.end = literal.to_raw(cut.start), literal.to_raw(cut.end)
+        cut.nesting += 1
+        yield cut
 
 
 class StringLiteral:

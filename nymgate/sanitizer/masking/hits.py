@@ -4,14 +4,20 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
-from typing import NamedTuple
+from operator import attrgetter
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from nymgate.sanitizer.policy.layers import CompiledBase
 from nymgate.sanitizer.policy.resolve import Treatment
+from nymgate.sanitizer.policy.settings import Mode
 from nymgate.sanitizer.terms import Terms
 
 MASK_KEEPS = 4
 
+_MASK = Mode.MASK
+_start = attrgetter("start")
 _trimmed = re.compile(r"[^\W_](?:.*[^\W_])?", re.DOTALL).search
 # Claude is a first name too, so it stays only where it can be nothing but the model, its products or their files.
 _claude_the_model = re.compile(
@@ -21,7 +27,7 @@ _claude_the_model = re.compile(
 ).finditer
 
 
-class Hit(NamedTuple):
+class Hit(Struct, gc=False):
     start: int
     end: int
     entity_type: str
@@ -30,7 +36,7 @@ class Hit(NamedTuple):
     detected: bool = True
 
 
-class Union(NamedTuple):
+class Union(Struct, gc=False):
     start: int
     end: int
     entity_type: str
@@ -58,7 +64,7 @@ def without_exempt(text: str, hits: list[Hit], base: CompiledBase, labels: re.Pa
         hits = [hit for hit in hits if not allowed.contain(hit)]
     if famous := _occurrences(base.public_figures, text):
         hits = [hit for hit in hits if hit.entity_type != "PERSON" or not famous.contain(hit)]
-    if any(text[hit.start : hit.start + 6].lower() == "claude" for hit in hits):
+    if "laude" in text or "LAUDE" in text:
         model = _Regions(found.span() for found in _claude_the_model(text))
         hits = [hit for hit in hits if hit.entity_type != "PERSON" or not model.contain(hit)]
     return hits
@@ -78,7 +84,7 @@ def _outside(text: str, hit: Hit, regions: _Regions) -> Iterator[Hit]:
     while position < hit.end:
         last = index == len(regions.starts)
         if rest := _trimmed(text, position, hit.end if last else min(regions.starts[index], hit.end)):
-            yield hit._replace(start=rest.start(), end=rest.end())
+            yield replace(hit, start=rest.start(), end=rest.end())
         position = hit.end if last else regions.reach[index]
         index += 1
 
@@ -88,26 +94,33 @@ def merge(hits: list[Hit], treatments: dict[str, Treatment]) -> list[Union]:
     unions = []
     group: list[Hit] = []
     end = 0
-    for hit in sorted(hits):
+    for hit in sorted(hits, key=_start):
         if group and hit.start >= end:
             unions.append(_union(group, end, treatments))
             group = []
         group.append(hit)
-        end = max(end, hit.end)
+        if hit.end > end:
+            end = hit.end
     if group:
         unions.append(_union(group, end, treatments))
     return unions
 
 
 def _union(group: list[Hit], end: int, treatments: dict[str, Treatment]) -> Union:
-    start = group[0].start
-    best, hidden_until = None, start
-    for hit in group:
+    start, entity_type = group[0].start, group[0].entity_type
+
+    def rank(hit: Hit) -> tuple[Mode, bool, bool, float, int]:
         length = hit.end - hit.start
-        # A name inside an address must not name the whole.
-        rank = (treatments[hit.entity_type].mode, 2 * length > end - start, hit.detected, hit.score, length)
-        if best is None or rank > best:
-            best, entity_type = rank, hit.entity_type
-        # The last four characters of a short value are most of it.
-        hidden_until = max(hidden_until, hit.end - MASK_KEEPS if length >= 2 * MASK_KEEPS else hit.end)
-    return Union(start, end, entity_type, end - hidden_until)
+        # A name inside an address must not name the whole. In a tie the first wins, so later turns change nothing.
+        mode = treatments[hit.entity_type].mode
+        return mode, 2 * length > end - start, hit.detected, hit.score, length
+
+    for hit in group:
+        if hit.entity_type != entity_type:
+            entity_type = max(group, key=rank).entity_type
+            break
+    if treatments[entity_type].mode is not _MASK:
+        return Union(start, end, entity_type, 0)
+    # The last four characters of a short value are most of it.
+    hidden = (hit.end - MASK_KEEPS if hit.end - hit.start >= 2 * MASK_KEEPS else hit.end for hit in group)
+    return Union(start, end, entity_type, end - max(hidden))

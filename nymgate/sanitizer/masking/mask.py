@@ -67,7 +67,7 @@ def mask(
         if numbered
         else (),
     )
-    rewriter = Rewriter(policy.treatments, labeller, is_answer=is_answer)
+    rewriter = Rewriter(policy, labeller, is_answer=is_answer)
     rewriter.rewrite(located)
     if located or not is_answer:
         document.drop_logprobs()

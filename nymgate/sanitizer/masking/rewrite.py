@@ -1,22 +1,25 @@
 """Applies each type's mode to its hits, and writes the document."""
 
+from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from nymgate.contract.envelopes import Finding
 from nymgate.sanitizer import refusals
 from nymgate.sanitizer.document.json_text import Cut, cuts_in_json, is_json, looks_like_json
 from nymgate.sanitizer.document.leaf import Kind, Leaf, write_back
-from nymgate.sanitizer.policy.resolve import Treatment
+from nymgate.sanitizer.policy.resolve import EffectivePolicy, Treatment
 from nymgate.sanitizer.policy.settings import Mode
 
 from .hits import MASK_KEEPS, Hit, Union, merge
 from .labeller import Labeller, masked
 
-_WHOLE = (Kind.NUMBER, Kind.NAME, Kind.USER_NAME)
+_BARE = (Kind.NAME, Kind.USER_NAME)
+_WHOLE = (Kind.NUMBER, *_BARE)
 
 
-class Change(NamedTuple):
+class Change(Struct, gc=False):
     """One finding, in offsets of its leaf's original text."""
 
     leaf: Leaf
@@ -29,12 +32,13 @@ class Change(NamedTuple):
 
 
 class Rewriter:
-    def __init__(self, treatments: dict[str, Treatment], labeller: Labeller, *, is_answer: bool) -> None:
-        self._treatments = treatments
+    def __init__(self, policy: EffectivePolicy, labeller: Labeller, *, is_answer: bool) -> None:
+        self._treatments = policy.treatments
         self._labeller = labeller
-        self._is_answer = is_answer
-        self._observed = {name for name, treatment in treatments.items() if treatment.mode == Mode.OBSERVE}
-        self._placeholders: dict[str, dict[str, None]] = {}
+        self._observed = policy.types_by_mode[Mode.OBSERVE]
+        # A refusal of an answer would replace it, so there a block rule redacts.
+        self._blocked = () if is_answer else policy.types_by_mode[Mode.BLOCK]
+        self._labels: dict[tuple[str, str], str] = {}
         self.changes: list[Change] = []
 
     def rewrite(self, located: list[tuple[Leaf, list[Hit]]]) -> None:
@@ -45,19 +49,20 @@ class Rewriter:
         write_back(rewritten)
 
     def findings(self) -> list[Finding]:
-        found: dict[str, Finding] = {}
-        for change in self.changes:
-            name = change.entity_type
-            if name not in found:
-                labels = tuple(self._placeholders.get(name, ()))
-                found[name] = Finding(name, 0, labels, str(change.treatment.mode), change.treatment.rule)
-            found[name].count += 1
-        return list(found.values())
+        labels: dict[str, dict[str, None]] = {}
+        for (name, _), label in self._labels.items():
+            labels.setdefault(name, {})[label] = None
+        findings = []
+        for name, count in Counter(change.entity_type for change in self.changes).items():
+            treatment = self._treatments[name]
+            findings.append(
+                Finding(name, count, tuple(labels.get(name, ())), str(treatment.mode), treatment.rule)
+            )
+        return findings
 
     def refusal(self) -> refusals.Refusal | None:
-        """A refusal of an answer would replace it, so there a block rule redacts."""
-        for change in () if self._is_answer else self.changes:
-            if change.treatment.mode == Mode.BLOCK:
+        for change in self.changes if self._blocked else ():
+            if change.entity_type in self._blocked:
                 return refusals.by_rule(change.entity_type, change.treatment.rule)
         return None
 
@@ -71,24 +76,26 @@ class Rewriter:
     def _rewritten(self, leaf: Leaf, hits: list[Hit]) -> str:
         text = leaf.text
         if leaf.kind in _WHOLE:
-            hits = [*hits, hits[0]._replace(start=0, end=len(text), score=-1.0, detected=False)]
+            hits = [*hits, Hit(0, len(text), hits[0].entity_type, -1.0, detected=False)]
         unions = merge(hits, self._treatments)
+        bare = leaf.kind in _BARE
         parts: list[str] = []
         position = 0
         for cut in _cuts(leaf, unions):
             union = unions[cut.span]
-            treatment = self._treatments[union.entity_type]
-            replacement = self._replacement(cut, union, treatment)
-            if leaf.kind is Kind.NAME or leaf.kind is Kind.USER_NAME:
+            name = union.entity_type
+            replacement = self._labels.get((name, cut.value)) or self._replacement(cut, union)
+            if bare:
                 replacement = replacement.strip("<>#").replace("*", "_")
-            shown = None if treatment.mode == Mode.BLOCK and not self._is_answer else replacement
-            self.changes.append(Change(leaf, cut.start, cut.end, union.entity_type, treatment, shown))
+            shown = None if name in self._blocked else replacement
+            self.changes.append(Change(leaf, cut.start, cut.end, name, self._treatments[name], shown))
             parts += (text[position : cut.start], cut.spell(replacement))
             position = cut.end
         return "".join(parts) + text[position:]
 
-    def _replacement(self, cut: Cut, union: Union, treatment: Treatment) -> str:
-        name, mode = union.entity_type, treatment.mode
+    def _replacement(self, cut: Cut, union: Union) -> str:
+        name = union.entity_type
+        mode, _, same_length, _ = self._treatments[name]
         if mode == Mode.MASK:
             shows_end = cut.end == union.end and len(cut.value) >= 2 * MASK_KEEPS
             return masked(cut.value, union.may_show if shows_end else 0)
@@ -96,8 +103,8 @@ class Rewriter:
             label = f"<{name}>"
         else:
             restore = mode == Mode.ANONYMISE_RESTORE
-            label = self._labeller.label(name, cut.value, restore=restore, same_length=treatment.same_length)
-        self._placeholders.setdefault(name, {})[label] = None
+            label = self._labeller.label(name, cut.value, restore=restore, same_length=same_length)
+        self._labels[name, cut.value] = label
         return label
 
 

@@ -15,7 +15,7 @@ _SHORTEST_NUMBER = 6
 _SHORT_NAME = 3
 
 _name_parts = re.compile(r"[^\W\d_]+").findall
-_alphanumerics = re.compile(r"[^\W_]").findall
+_replace_punctuation = re.compile(r"[\W_]+").sub
 _is_unspaced = re.compile(f"[{UNSPACED}]{{2}}").fullmatch
 
 
@@ -62,7 +62,7 @@ def _terms_of(value: str, entity_type: str) -> Iterator[str]:
 def _is_distinctive(term: str) -> bool:
     if term.isalpha():
         return (len(term) >= _SHORTEST_WORD or bool(_is_unspaced(term))) and not is_everyday_word(term)
-    characters = "".join(_alphanumerics(term, 0, 64))
+    characters = _replace_punctuation("", term[:64])
     if characters.isdigit():
         # Round numbers are everywhere.
         return len(characters) >= _SHORTEST_NUMBER and len(characters.strip("0")) > 2

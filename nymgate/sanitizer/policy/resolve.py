@@ -49,6 +49,11 @@ class EffectivePolicy:
     label_shapes: LabelShapes
 
     @cached_property
+    def types_by_mode(self) -> dict[Mode, frozenset[str]]:
+        on = self.treatments.items()
+        return {mode: frozenset(name for name, each in on if each.mode == mode) for mode in Mode}
+
+    @cached_property
     def same_length(self) -> bool:
         return any(treatment.same_length for treatment in self.treatments.values())
 
