@@ -12,5 +12,5 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def default_sanitizer(tmp_path_factory):
     """The real sanitizer with its default policy, shared by tests that leave it running."""
-    with services.sanitizer(tmp_path_factory.mktemp("sanitizer")) as process:
+    with services.sanitizer(tmp_path_factory.mktemp("sanitizer"), services.PATIENT) as process:
         yield process

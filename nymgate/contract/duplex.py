@@ -128,6 +128,7 @@ class _ClientLink(Http2Link):
     def __init__(self) -> None:
         super().__init__(client_side=True)
         self.settled = asyncio.Event()
+        self._last_stream_before_news = 0
 
     @property
     def has_room(self) -> bool:
@@ -146,6 +147,16 @@ class _ClientLink(Http2Link):
         if stream.id + 2 > self.connection.HIGHEST_ALLOWED_STREAM_ID:
             self.retiring = True
         return stream
+
+    def data_received(self, data: bytes) -> None:
+        self._last_stream_before_news = self.connection.highest_outbound_stream_id
+        super().data_received(data)
+
+    def forget(self, stream: Http2Stream) -> None:
+        # Nothing came in the stream's whole life. A NAT may have dropped the connection without a word.
+        if stream.id > self._last_stream_before_news:
+            self.retiring = True
+        super().forget(stream)
 
     def handle(self, event: events.Event) -> None:
         if isinstance(event, events.RemoteSettingsChanged):

@@ -17,10 +17,12 @@ from .worker import HEADER, WorkerFault, fork_worker
 
 MAX_QUEUED_BYTES = 512 * 1024 * 1024
 _RETRY_FORK_SECONDS = 0.5
+# A job that starts with less of its time than this would only cost a worker at the deadline.
+_LEFT_TO_RUN = 1 / 8
 
 
 class Overloaded(Exception):
-    """The queue is full, or a job waited in it for half of its time."""
+    """The queue is full, or a job waited in it for nearly all of its time."""
 
 
 @dataclass(slots=True, eq=False)
@@ -75,7 +77,7 @@ class Pool:
         full = len(self._queue) >= self._max_queue or self._queued_bytes > MAX_QUEUED_BYTES
         if full and not self._idle and not admitted:
             raise Overloaded
-        start_by = deadline if admitted else (self._loop.time() + deadline) / 2
+        start_by = deadline if admitted else deadline - (deadline - self._loop.time()) * _LEFT_TO_RUN
         job = _Job(pickle.dumps((method, arguments)), self._loop.create_future(), deadline, start_by)
         self._submit(job)
         return job.result

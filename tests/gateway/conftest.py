@@ -22,7 +22,7 @@ entities = { CREDIT_CARD = { mode = "block" } }
 
 @pytest.fixture(scope="session")
 def sanitizer(tmp_path_factory):
-    with services.sanitizer(tmp_path_factory.mktemp("listed-names"), POLICY) as process:
+    with services.sanitizer(tmp_path_factory.mktemp("listed-names"), services.PATIENT + POLICY) as process:
         yield process
 
 

@@ -4,7 +4,7 @@ import trustme
 from tests.support import services
 
 # A slow machine must not shed the hundreds of requests that wait at once.
-PATIENT = 'ner = "none"\nscan_timeout_ms = 60000\n'
+PATIENT = 'ner = "none"\n' + services.PATIENT
 
 
 @pytest.fixture(scope="session")

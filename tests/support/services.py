@@ -14,6 +14,8 @@ import pytest
 
 BIN = Path(sys.executable).parent
 ROOT = Path(__file__).parents[2]
+# For a shared sanitizer, so that a slow machine sheds none of a burst.
+PATIENT = "scan_timeout_ms = 60000\n"
 
 
 def free_port():
