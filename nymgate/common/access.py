@@ -1,9 +1,19 @@
-"""What protects a service that has no auth."""
+"""Who can reach a service: its address on this machine, and what protects one that has no auth."""
 
 import ipaddress
 from collections.abc import Mapping
 from functools import lru_cache
 from urllib.parse import urlsplit
+
+from yarl import URL
+
+_LOOPBACK_OF_WILDCARD = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+def local_url(host: str, port: int, *, secure: bool) -> URL:
+    """Where this machine reaches a service that listens on `host`."""
+    scheme = "https" if secure else "http"
+    return URL.build(scheme=scheme, host=_LOOPBACK_OF_WILDCARD.get(host, host), port=port)
 
 
 def is_loopback(host: str) -> bool:

@@ -23,6 +23,7 @@ GATEWAY_TABLES = (
     "logging",
 )
 SANITIZER_TABLES = ("sanitizer", "policy", "profiles", "rules")
+SANITIZER_PORT = 4100
 
 SectionT = TypeVar("SectionT", bound="Section")
 
@@ -91,13 +92,19 @@ class ConfigFile:
                 own, context={"folder": self.path.parent if self.path else Path(), **context}
             )
         except ValidationError as failure:
-            problems += [self.problem(_dotted(e["loc"]), _explain(model, e)) for e in failure.errors()]
+            # Pydantic also calls a list too short when it has entries and all of them are wrong.
+            errors = [e for e in failure.errors() if not (e["type"] == "too_short" and e["input"])]
+            problems += [self.problem(_dotted(e["loc"]), _explain(model, e)) for e in errors]
         if problems:
             raise ConfigError(*problems)
         return parsed
 
     def problem(self, key: str, message: str) -> str:
         return ": ".join(part for part in (str(self.path or "default config"), key, message) if part)
+
+
+def default_state_dir() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "nymgate"
 
 
 def read_text(path: Path) -> str:
@@ -138,6 +145,8 @@ def _explain(model: type[BaseModel], error: ErrorDetails) -> str:
             return f"unknown key{nearest(str(name), _model_at(model, parents).model_fields)}"
         case "missing":
             return "this key is required"
+        case "too_short" | "string_too_short":
+            return "should not be empty"
         case "model_type" | "dict_type":
             return "should be a table"
         case "tuple_type" | "list_type" | "frozen_set_type":

@@ -15,6 +15,7 @@ from typing import Any, Protocol
 import uvloop
 from aiohttp import web
 
+from .access import local_url
 from .logs import log
 
 DRAIN_SECONDS = 30.0
@@ -96,14 +97,16 @@ class Http1Server:
         return response
 
 
-def bind(host: str, port: int) -> socket.socket:
+def bind(host: str, port: int, table: str) -> socket.socket:
     """Take the port before anything slow, so that a clash is reported at once."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family, backlog=4096)
     except OSError as error:
         reason = "unknown host" if (error.errno or 0) <= 0 else os.strerror(error.errno or 0).lower()
-        raise StartupError(f"cannot listen on {host}:{port}: {reason}") from None
+        raise StartupError(
+            f"cannot listen on {host}:{port}: {reason}; the config's [{table}] sets host and port"
+        ) from None
 
 
 async def serve(server: HttpServer, listener: socket.socket, tls: ssl.SSLContext | None = None) -> None:
@@ -114,7 +117,7 @@ async def serve(server: HttpServer, listener: socket.socket, tls: ssl.SSLContext
         loop.add_signal_handler(number, stop.set)
     host, port = listener.getsockname()[:2]
     if SUPERVISED_ENV in os.environ:
-        await _join_supervisor(f"{'https' if tls else 'http'}://{_reachable(host)}:{port}", stop)
+        await _join_supervisor(str(local_url(host, port, secure=tls is not None)), stop)
     acceptor = await loop.create_server(server, sock=listener, ssl=tls, backlog=4096)
     log(logging.INFO, "listening", host=host, port=port)
     await stop.wait()
@@ -148,10 +151,6 @@ async def _join_supervisor(url: str, stop: asyncio.Event) -> None:
         os.write(channel, url.encode())
     loop.add_reader(channel, heard)
     await released.wait()
-
-
-def _reachable(host: str) -> str:
-    return {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
 
 
 def run_service(main: Coroutine[Any, Any, None]) -> None:

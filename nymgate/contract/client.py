@@ -12,11 +12,18 @@ from aiohttp.abc import AbstractResolver
 from yarl import URL
 
 from .duplex import Duplex, DuplexClient, HttpVersion
-from .envelopes import NDJSON, TRACE_HEADER, RestoreReply, RestoreRequest, SanitizeReply, SanitizeRequest
+from .envelopes import (
+    ALLOWANCE_BYTES,
+    NDJSON,
+    TRACE_HEADER,
+    RestoreReply,
+    RestoreRequest,
+    SanitizeReply,
+    SanitizeRequest,
+)
 from .errors import ContractError, StatusError, TransportError, ViolationError
 from .wire import TooDeepError, decode
 
-ALLOWANCE_BYTES = 256 * 1024
 MAX_REPLY_BYTES = 256 * 1024 * 1024
 HTTP_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 # Uvicorn and Node drop an idle connection after five seconds, and a call that races the drop fails.

@@ -15,6 +15,8 @@ MAX_HELD = 1024
 WINDOW_LINES = 256
 WINDOW_BYTES = 256 * 1024
 MAX_LINE_BYTES = 4 * 1024 * 1024
+# Both ends give their time limit per this much content, so that the sanitizer's stays below the gateway's.
+ALLOWANCE_BYTES = 256 * 1024
 
 # The `blocked.code` of a policy decision. Every other code is about the form of the request.
 BLOCKED_BY_RULE = "pii_blocked"

@@ -1,7 +1,6 @@
 """The sanitizer's tables of the config file."""
 
 import os
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidatorFunctionWrapHandler, WrapValidator, model_validator
@@ -9,15 +8,11 @@ from valkey.connection import parse_url
 
 from nymgate.common.access import is_loopback
 from nymgate.common.auth import Auth, SecretEnv
-from nymgate.common.config import ConfigPath, ExistingFile, Port, Section
+from nymgate.common.config import SANITIZER_PORT, ConfigPath, ExistingFile, Port, Section, default_state_dir
 
 from .detect.settings import DetectorSettings
 from .keys import DEFAULT_KEY_ENV, key_from_env
 from .policy.settings import Base, Profile, Rule
-
-
-def _default_state_dir() -> Path:
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "nymgate"
 
 
 def _ner(written: Any, validate: ValidatorFunctionWrapHandler) -> Any:
@@ -47,7 +42,7 @@ class Tls(Section):
 
 class ServiceSettings(Section):
     host: str = "127.0.0.1"
-    port: Port = 4100
+    port: Port = SANITIZER_PORT
     # Two at least, so that one large document never has every worker.
     workers: int = Field(default=max(2, min(4, os.cpu_count() or 1)), ge=1, le=256)
     auth: Auth | None = None
@@ -57,7 +52,7 @@ class ServiceSettings(Section):
     patterns: bool = True
     recognizers: tuple[ExistingFile, ...] = ()
 
-    state_dir: ConfigPath = Field(default_factory=_default_state_dir)
+    state_dir: ConfigPath = Field(default_factory=default_state_dir)
     placeholder_key_env: str = DEFAULT_KEY_ENV
     vault_url: Annotated[str, AfterValidator(_vault_url)] | None = None
     vault_password_env: SecretEnv | None = None

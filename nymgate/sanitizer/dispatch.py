@@ -5,7 +5,7 @@ import logging
 from typing import Any
 
 from nymgate.common.logs import log
-from nymgate.contract.envelopes import Tenant
+from nymgate.contract.envelopes import ALLOWANCE_BYTES, Tenant
 from nymgate.contract.errors import ViolationError
 from nymgate.contract.wire import decode
 
@@ -17,7 +17,6 @@ from .pool import Pool
 from .replies import Answer, HttpError, refused
 from .storage.store import StoreError
 
-ALLOWANCE_BYTES = 256 * 1024
 _VAULT_SECONDS = 10.0
 _SWEEP_SECONDS = 60.0
 

@@ -6,8 +6,9 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 from yarl import URL
 
+from nymgate.common.access import local_url
 from nymgate.common.auth import Auth
-from nymgate.common.config import ExistingFile, Port, Section
+from nymgate.common.config import SANITIZER_PORT, ExistingFile, Port, Section
 from nymgate.contract.duplex import HttpVersion
 
 from .values import Certificates, Name, Positive, ServiceUrl
@@ -112,7 +113,7 @@ class _Listener(Section):
     model_config = ConfigDict(extra="ignore")
 
     host: str = "127.0.0.1"
-    port: Port = 4100
+    port: Port = SANITIZER_PORT
     auth: Auth | None = None
     tls: _ListenerTls | None = None
 
@@ -122,8 +123,7 @@ class SanitizerTable(Section):
 
     def as_seen_by_gateway(self) -> LocalSanitizer:
         listener = self.sanitizer
-        host = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(listener.host, listener.host)
-        base = URL.build(scheme="https" if listener.tls else "http", host=host, port=listener.port)
+        base = local_url(listener.host, listener.port, secure=listener.tls is not None)
         return LocalSanitizer.model_construct(
             url=base / "sanitize",
             restore_url=base / "restore",

@@ -1,6 +1,5 @@
 """The gateway's tables, spelled as Rolter spells them."""
 
-import os
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -8,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
 from nymgate.common.auth import SecretEnv
-from nymgate.common.config import ConfigPath, Port, Section, nearest, secret_from_env
+from nymgate.common.config import ConfigPath, Port, Section, default_state_dir, nearest, secret_from_env
 
 from ..egress import EgressPolicy
 from .sanitizer import PiiSanitizer
@@ -30,10 +29,6 @@ VERSIONED_KINDS = (
 )
 
 
-def _default_state_dir() -> Path:
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "nymgate"
-
-
 def _secret(literal: SecretStr | None, env: str | None) -> str | None:
     return secret_from_env(env) if env else literal.get_secret_value().strip() if literal else None
 
@@ -50,7 +45,7 @@ class Server(Section):
     max_body_bytes: Positive = 32 * 1024 * 1024
     require_auth: bool = False
     key_pepper: SecretStr = SecretStr("")
-    state_dir: ConfigPath = Field(default_factory=_default_state_dir)
+    state_dir: ConfigPath = Field(default_factory=default_state_dir)
     store_url: StoreUrl | None = None
     store_password_env: SecretEnv | None = None
     provider_timeout_secs: Seconds = 1800
