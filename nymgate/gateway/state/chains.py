@@ -2,16 +2,14 @@
 
 import hashlib
 import hmac
-import os
 import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 import msgspec
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from nymgate.common.sealing import Seal
 from nymgate.contract.envelopes import Finding
 
 from ..callers import Caller
@@ -25,7 +23,6 @@ from .stores import Store, StoreError
 
 TTL_SECONDS = 30 * 24 * 3600
 _FORMAT = "v1"
-_NONCE_BYTES = 12
 _NUMBERED = re.compile(r"_\d{1,7}\W*\Z")
 
 
@@ -168,30 +165,25 @@ class Chains:
             yield run
 
     async def _get(self, caller: Caller, name: str) -> Link | None:
-        key, cipher = self._secrets(caller, name)
+        key, seal = self._secrets(caller, name)
         try:
             sealed = await self._store.get(key)
         except StoreError:
             # Going on would send out values that earlier turns hid.
             message = "The gateway cannot read the earlier turns of this conversation. Try again."
             raise GatewayError("store_unavailable", message) from None
-        with suppress(InvalidTag, ValueError):
-            if sealed:
-                plain = cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], None)
-                return msgspec.msgpack.decode(plain, type=Link)
-        return None
+        plain = sealed and seal.open(sealed)
+        return msgspec.msgpack.decode(plain, type=Link) if plain else None
 
     async def _put(self, caller: Caller, name: str, link: Link) -> None:
-        key, cipher = self._secrets(caller, name)
-        nonce = os.urandom(_NONCE_BYTES)
+        key, seal = self._secrets(caller, name)
         with suppress(StoreError):
-            await self._store.put(
-                key, nonce + cipher.encrypt(nonce, msgspec.msgpack.encode(link), None), TTL_SECONDS
-            )
+            await self._store.put(key, seal.close(msgspec.msgpack.encode(link)), TTL_SECONDS)
 
-    def _secrets(self, caller: Caller, name: str) -> tuple[str, AESGCM]:
+    def _secrets(self, caller: Caller, name: str) -> tuple[str, Seal]:
         derived = hmac.digest(caller.credential, name.encode(), hashlib.sha512)
-        return self._prefix + derived[:24].hex(), AESGCM(derived[32:])
+        # The entry's key names the format.
+        return self._prefix + derived[:24].hex(), Seal(derived[32:], format_mark=b"")
 
 
 def _id_in(data: bytes) -> str | None:

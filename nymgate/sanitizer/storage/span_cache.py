@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 import msgspec
 
 from nymgate.common.logs import log
+from nymgate.common.sealing import Seal
 from nymgate.contract.envelopes import Tenant
 from nymgate.sanitizer.detect.span import Span
 from nymgate.sanitizer.keys import Keys
 
-from .sealing import Seal
 from .store import Store, StoreError, tenant_glob, tenant_prefix
 
 TTL_SECONDS = 6 * 3600

@@ -5,10 +5,10 @@ import secrets
 
 import msgspec
 
+from nymgate.common.sealing import Seal
 from nymgate.contract.envelopes import Tenant
 from nymgate.sanitizer.mapping import Mapping
 
-from .sealing import Seal
 from .store import Store, tenant_glob, tenant_prefix
 
 _NAMESPACE = "nymgate:map1:"
