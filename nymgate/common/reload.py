@@ -51,6 +51,11 @@ async def watch_config(
             healthy.set(await _reload(path, apply, may_be_empty=not started_with.tables))
 
 
+def log_reloaded(weakened: list[str], needs_restart: list[str]) -> None:
+    level = logging.WARNING if weakened or needs_restart else logging.INFO
+    log(level, "config_reloaded", weakened=weakened, needs_restart=needs_restart)
+
+
 def _is_unchanged(file: ConfigFile) -> bool:
     try:
         return ConfigFile.read(file.path) == file

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client import Counter, Gauge, Histogram
 
+from nymgate.common.metrics import new_registry
 from nymgate.contract.envelopes import Direction, Finding
 
 from .errors import STATUSES
@@ -16,8 +17,7 @@ _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 
 
 class Metrics:
     def __init__(self) -> None:
-        self.registry = CollectorRegistry()
-        ProcessCollector(registry=self.registry)
+        self.registry = new_registry()
         self.redacted = self._counter("rolter_pii_entities_redacted", "Entities replaced, on both legs.")
         self.sanitizer_errors = self._counter("rolter_pii_sanitizer_errors", "Sanitize calls that failed.")
         self.blocks = self._counter("rolter_pii_sanitizer_blocks", "Requests refused under fail_closed.")

@@ -5,12 +5,10 @@ import gc
 import logging
 import socket
 
-from prometheus_client import disable_created_metrics
-
 from nymgate.common.access import is_loopback
 from nymgate.common.config import ConfigError, ConfigFile
 from nymgate.common.logs import log
-from nymgate.common.reload import watch_config
+from nymgate.common.reload import log_reloaded, watch_config
 from nymgate.common.serving import Http1Server, bind, run_service, serve
 
 from .app import App
@@ -26,8 +24,7 @@ _NEED_A_RESTART = (
 
 def run(file: ConfigFile) -> None:
     config = load_gateway_config(file)
-    listener = bind(config.server.host, config.server.port)
-    disable_created_metrics()  # type: ignore[no-untyped-call]
+    listener = bind(config.server.host, config.server.port, "server")
     run_service(_serve(file, config, listener))
 
 
@@ -62,14 +59,12 @@ class _Reloader:
         old, self._app.runtime = self._app.runtime, Runtime(config, self._lasting)
         self._retiring.add(task := asyncio.create_task(_retire(old)))
         task.add_done_callback(self._retiring.discard)
-        weakened = weakenings(old.config, config)
         needs_restart = [
             f"{table}.{key}"
             for table, key in _NEED_A_RESTART
             if getattr(getattr(config, table), key) != getattr(getattr(self._at_start, table), key)
         ]
-        level = logging.WARNING if weakened or needs_restart else logging.INFO
-        log(level, "config_reloaded", weakened=weakened, needs_restart=needs_restart)
+        log_reloaded(weakenings(old.config, config), needs_restart)
 
     async def close(self) -> None:
         for task in self._retiring:
@@ -79,10 +74,10 @@ class _Reloader:
 
 async def _retire(runtime: Runtime) -> None:
     try:
-        while True:
+        idle = False
+        while not idle:
+            # One more sleep after the last request, whose restore stream lingers.
             idle = not runtime.open_requests
             await asyncio.sleep(LINGER_SECONDS)
-            if idle:
-                break
     finally:
         await runtime.close()

@@ -1,13 +1,8 @@
 """What Prometheus scrapes. Every label comes from a fixed set or from the config."""
 
-from prometheus_client import (
-    CollectorRegistry,
-    Counter,
-    Gauge,
-    Histogram,
-    ProcessCollector,
-    disable_created_metrics,
-)
+from prometheus_client import Counter, Gauge, Histogram
+
+from nymgate.common.metrics import new_registry
 
 from . import refusals
 from .policy.resolve import Policy
@@ -20,9 +15,7 @@ ENDPOINTS = ("sanitize", "restore", "restore-stream")
 
 class Metrics:
     def __init__(self) -> None:
-        disable_created_metrics()  # type: ignore[no-untyped-call]
-        self.registry = registry = CollectorRegistry()
-        ProcessCollector(registry=registry)
+        self.registry = registry = new_registry()
 
         def counter(name: str, about: str, *labels: str) -> Counter:
             return Counter(f"nymgate_sanitizer_{name}", about, labels, registry=registry)

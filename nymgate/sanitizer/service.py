@@ -2,13 +2,11 @@
 
 import asyncio
 import dataclasses
-import logging
 import socket
 import ssl
 
 from nymgate.common.config import ConfigFile
-from nymgate.common.logs import log
-from nymgate.common.reload import watch_config
+from nymgate.common.reload import log_reloaded, watch_config
 from nymgate.common.serving import bind, run_service, serve
 
 from .config import ServiceTables
@@ -26,7 +24,7 @@ def run(file: ConfigFile) -> None:
     setup = Setup.load(file)
     settings = setup.settings
     tls = tls_context(settings.tls) if settings.tls else None
-    listener = bind(settings.host, settings.port)
+    listener = bind(settings.host, settings.port, "sanitizer")
     engine = Engine(setup, State.open(settings))
     run_service(_serve(file, engine, listener, tls))
 
@@ -45,10 +43,8 @@ async def _serve(
         settings = changed.parse(ServiceTables).sanitizer
         metrics.expect_findings(policy)
         dispatcher.replace_engine(Engine(dataclasses.replace(old, policy=policy), engine.state))
-        weakened = weakenings(old.policy, policy)
         needs_restart = [f"sanitizer.{key}" for key, value in settings if value != getattr(old.settings, key)]
-        level = logging.WARNING if weakened or needs_restart else logging.INFO
-        log(level, "config_reloaded", weakened=weakened, needs_restart=needs_restart)
+        log_reloaded(weakenings(old.policy, policy), needs_restart)
 
     chores = [
         asyncio.create_task(dispatcher.keep_sweeping()),
