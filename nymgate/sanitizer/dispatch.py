@@ -10,11 +10,12 @@ from nymgate.contract.errors import ViolationError
 from nymgate.contract.wire import decode
 
 from . import refusals
-from .engine import ENVELOPE, Engine, Share
+from .engine import ENVELOPE, Engine
 from .mapping import Mapping
 from .metrics import Metrics
 from .pool import Pool
-from .replies import Answer, HttpError, refused
+from .replies import Answer, HttpError
+from .sharing import Share
 from .storage.store import StoreError
 
 _VAULT_SECONDS = 10.0
@@ -46,13 +47,10 @@ class Dispatcher:
         try:
             return await self._on_scanners(body, "sanitize", "scan")
         except TimeoutError:
-            envelope = decode(body, ENVELOPE)
-            answer = refused(refusals.scan_deadline(), is_answer=envelope.direction == "response")
-            answer.trace_id = envelope.trace_id
-            return answer
+            return decode(body, ENVELOPE).refuse(refusals.scan_deadline())
 
     async def preview(self, body: bytes) -> Answer:
-        return await self._on_scanners(body, "preview", "preview_scan")
+        return await self._on_scanners(body, "console.preview", "console.scan")
 
     async def restore(self, body: bytes) -> Answer:
         answer: Answer = await self._on_restorer("restore", body)

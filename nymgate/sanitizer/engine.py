@@ -2,7 +2,6 @@
 
 import pickle
 import re
-from dataclasses import dataclass
 
 import msgspec
 
@@ -18,19 +17,18 @@ from nymgate.contract.envelopes import (
 from nymgate.contract.wire import TooDeepError, decode
 
 from . import refusals
-from .console.reply import QUESTION, console_reply
+from .console.work import ConsoleWork
 from .document.content import read_content
 from .loading import Setup
 from .mapping import Mapping
 from .masking.mask import Masked, mask
 from .policy.resolve import EffectivePolicy, Scope
-from .preview.previewer import Previewer
-from .preview.source import Source
 from .refusals import Refusal
 from .replies import Answer, opens_as_answer, refused, unknown_token
 from .restoring.content import restore_content
 from .restoring.restorer import Restorer
-from .scanner import Scanned, Scanner, TooMuchForOne
+from .scanner import Scanner, TooMuchForOne
+from .sharing import Share, joined
 from .storage.state import State
 
 
@@ -48,6 +46,11 @@ class Envelope(SanitizeRequest, kw_only=True):
     def scope(self) -> Scope:
         return Scope(self.tenant, self.model, self.route, self.provider, self.entities)
 
+    def refuse(self, refusal: Refusal) -> Answer:
+        answer = refused(refusal, is_answer=self.direction == "response")
+        answer.trace_id = self.trace_id
+        return answer
+
 
 ENVELOPE = msgspec.json.Decoder(Envelope)
 _RESTORE = msgspec.json.Decoder(RestoreRequest)
@@ -56,22 +59,15 @@ _is_type_name = re.compile(r"[A-Za-z][A-Za-z_]{0,63}").fullmatch
 _encode = msgspec.json.encode
 
 
-@dataclass(slots=True)
-class Share:
-    """Work for several workers. Each batch goes to `Engine.scan`."""
-
-    batches: list[bytes]
-
-
 class Engine:
     def __init__(self, setup: Setup, state: State) -> None:
         self.setup = setup
         self.state = state
+        self.console = ConsoleWork(setup, state.keys)
         self._scanner = Scanner(setup.detector, state.spans)
-        self._previewer = Previewer(setup.detector, state.keys)
 
     def sanitize(self, body: bytes, scanned: list[bytes] | None = None) -> Answer | Share:
-        """`scanned` holds the results of a Share that an earlier call returned."""
+        """Each batch of a Share goes to `scan`, and `scanned` holds the results."""
         try:
             envelope = decode(body, ENVELOPE)
         except TooDeepError:
@@ -79,9 +75,7 @@ class Engine:
         try:
             return self._sanitize(envelope, scanned)
         except Refusal as refusal:
-            answer = refused(refusal, is_answer=envelope.direction == "response")
-            answer.trace_id = envelope.trace_id
-            return answer
+            return envelope.refuse(refusal)
         except TooMuchForOne as work:
             fingerprint = self._scanner.fingerprint(self.setup.policy.resolve(envelope.scope))
             return Share([pickle.dumps((envelope.scope, fingerprint, batch)) for batch in work.batches])
@@ -94,24 +88,6 @@ class Engine:
             self._scanner.scan(pieces, policy) if fingerprint == self._scanner.fingerprint(policy) else {}
         )
         return pickle.dumps(scanned), self._scanner.take_counts()[0]
-
-    def preview(self, body: bytes, scanned: list[bytes] | None = None) -> Answer | Share:
-        """The console's `sanitize`, which keeps nothing. Each batch of a Share goes to `preview_scan`."""
-        question = decode(body, QUESTION)
-        source = Source(question.text)
-        scope = question.scope(source)
-        policy = self.setup.policy.resolve(scope)
-        try:
-            preview = self._previewer.preview(source, policy, scope.tenant, _joined(scanned))
-        except Refusal as refusal:
-            return Answer(console_reply(source, self.setup.policy, policy, refusal.blocked))
-        except TooMuchForOne as work:
-            return Share([pickle.dumps((scope, batch)) for batch in work.batches])
-        return Answer(console_reply(source, self.setup.policy, policy, preview))
-
-    def preview_scan(self, batch: bytes) -> tuple[bytes, int]:
-        scope, pieces = pickle.loads(batch)
-        return pickle.dumps(self._previewer.scanner.scan(pieces, self.setup.policy.resolve(scope))), 0
 
     def restore(self, body: bytes) -> Answer:
         request = decode(body, _RESTORE)
@@ -143,7 +119,7 @@ class Engine:
         self.state.vault.sweep()
         self.state.spans.sweep()
 
-    def policy_for(self, scope: Scope) -> EffectivePolicy:
+    def _policy_for(self, scope: Scope) -> EffectivePolicy:
         policy = self.setup.policy
         for name in scope.entities:
             if name not in policy.entity_types:
@@ -155,9 +131,9 @@ class Engine:
         if envelope.truncated:
             raise refusals.truncated()
         tenant, is_answer = envelope.tenant, envelope.direction == "response"
-        policy = self.policy_for(envelope.scope)
+        policy = self._policy_for(envelope.scope)
         parent = self.state.vault.redeem(envelope.parent_token, tenant) if envelope.parent_token else None
-        scanned = _joined(results)
+        scanned = joined(results)
         masked = mask(
             read_content(envelope.content),
             policy,
@@ -193,9 +169,3 @@ class Engine:
         settings = self.setup.settings
         ttl = settings.stateful_token_ttl_secs if masked.provider_keeps_history else settings.token_ttl_secs
         return self.state.vault.deposit(masked.mapping, tenant, ttl)
-
-
-def _joined(results: list[bytes] | None) -> Scanned | None:
-    if results is None:
-        return None
-    return {key: spans for result in results for key, spans in pickle.loads(result).items()}

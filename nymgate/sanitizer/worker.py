@@ -9,6 +9,7 @@ import socket
 import struct
 import sys
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, NoReturn
 
 from nymgate.common.logs import describe
@@ -16,6 +17,8 @@ from nymgate.common.logs import describe
 HEADER = struct.Struct("!Q")
 # A worker that has grown by this much leaves after its job, and a new one takes its place.
 MAX_GROWTH_BYTES = 192 * 1024 * 1024
+# They stay blocked in the child: the parent drains first, and then ends its workers itself.
+_PARENTS_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class WorkerFault(Exception):
@@ -40,10 +43,6 @@ def fork_worker(target: object, expected: tuple[type[Exception], ...]) -> tuple[
     return pid, ours
 
 
-# They stay blocked in the child: the parent drains first, and then ends its workers by closing their sockets.
-_PARENTS_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-
-
 def _run_child(channel: socket.socket, target: object, expected: tuple[type[Exception], ...]) -> NoReturn:
     try:
         # Copies of the parent's sockets would keep its connections, and its other workers, alive.
@@ -62,7 +61,7 @@ def _serve(channel: socket.socket, target: object, expected: tuple[type[Exceptio
     leaving = False
     while not leaving and (header := incoming.read(HEADER.size)):
         method, arguments = pickle.loads(incoming.read(HEADER.unpack(header)[0]))
-        outcome = _attempt(getattr(target, method), arguments, expected)
+        outcome = _attempt(attrgetter(method)(target), arguments, expected)
         leaving = _peak_memory() > limit
         reply = pickle.dumps((outcome, leaving))
         channel.sendall(HEADER.pack(len(reply)) + reply)

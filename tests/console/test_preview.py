@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nymgate.sanitizer.engine import Share
+from nymgate.sanitizer.sharing import Share
 from tests.sanitizer.harness import CARD, EMAIL, NAME, Local, chat
 
 POLICY = '[policy.entities]\nLOCATION = "observe"\nEMAIL_ADDRESS = "redact"'
@@ -39,7 +39,7 @@ def local(tmp_path_factory):
 
 
 def preview(local, text, **scope):
-    return json.loads(local.engine.preview(json.dumps({"text": text, **scope}).encode()).body)
+    return json.loads(local.engine.console.preview(json.dumps({"text": text, **scope}).encode()).body)
 
 
 def joined(segments):
@@ -109,10 +109,10 @@ def test_a_rule_for_the_bodys_model_applies(tmp_path):
 def test_a_large_paste_is_shared_out_in_small_jobs(local):
     text = "".join(f"Line {number} is for {NAME}.\n" for number in range(4000))
     body = json.dumps({"text": text}).encode()
-    share = local.engine.preview(body)
+    share = local.engine.console.preview(body)
     assert isinstance(share, Share)
-    results = [local.engine.preview_scan(batch)[0] for batch in share.batches]
+    results = [local.engine.console.scan(batch)[0] for batch in share.batches]
     local.detector.seen.clear()
-    shown = json.loads(local.engine.preview(body, results).body)
+    shown = json.loads(local.engine.console.preview(body, results).body)
     assert not local.detector.seen
     assert joined(shown["sent"]) == local.hide(text)
