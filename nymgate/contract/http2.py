@@ -189,7 +189,10 @@ class Http2Link(asyncio.Protocol):
             if stream:
                 self.lose(stream, "the peer reset the stream")
         elif isinstance(event, events.WindowUpdated | events.RemoteSettingsChanged):
-            stream.wake_writer() if stream else self._wake_writers()
+            if stream:
+                stream.wake_writer()
+            else:
+                self._wake_writers()
         elif isinstance(event, events.ConnectionTerminated):
             self._peer_is_leaving(event)
         elif stream:

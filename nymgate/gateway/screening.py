@@ -2,7 +2,6 @@
 
 import logging
 import ssl
-import time
 from dataclasses import dataclass
 from functools import partial
 
@@ -123,7 +122,9 @@ class Screening:
             self.count_restore(exchange, str(error))
             return body
         self.count_restore(exchange, None)
-        self.count_unresolved(exchange, reply.unresolved)
+        if 0 < reply.unresolved < 2**32:
+            self._metrics.unresolved.inc(reply.unresolved)
+            exchange.report["unresolved"] = reply.unresolved
         return bytes(reply.content)
 
     async def call_restore(self, exchange: Exchange, token: str, content: bytes) -> RestoreReply:
@@ -134,11 +135,8 @@ class Screening:
             restoration_token=token,
             content=Raw(content),
         )
-        started = time.perf_counter()
-        try:
+        with self._metrics.call_seconds["restore"].time():
             return await self.client.restore(self.config.restore_url, request)
-        finally:
-            self._metrics.call_seconds["restore"].observe(time.perf_counter() - started)
 
     def count_restore(self, exchange: Exchange, failure: str | None) -> None:
         exchange.report["restored"] = failure is None
@@ -147,11 +145,6 @@ class Screening:
         else:
             self._metrics.restore_errors.inc()
             _warn("restore_failed", exchange, failure)
-
-    def count_unresolved(self, exchange: Exchange, count: int) -> None:
-        if 0 < count < 2**32:
-            self._metrics.unresolved.inc(count)
-            exchange.report["unresolved"] = count
 
     async def is_ready(self) -> bool:
         """Whether requests would be served now."""
@@ -181,11 +174,8 @@ class Screening:
             parent_token=parent_token,
             content=Raw(body),
         )
-        started = time.perf_counter()
-        try:
+        with self._metrics.call_seconds[direction].time():
             return await self.client.sanitize(self.config.url, request)
-        finally:
-            self._metrics.call_seconds[direction].observe(time.perf_counter() - started)
 
     def _outage(self, exchange: Exchange, error: ContractError) -> None:
         self._metrics.sanitizer_errors.inc()

@@ -34,13 +34,18 @@ class _Job:
     timer: asyncio.TimerHandle | None = None
     retried: bool = False
 
-    def settle(self, outcome: Any) -> None:
+    def stop_timer(self) -> None:
         if self.timer:
             self.timer.cancel()
-        if not self.result.done():
-            self.result.set_exception(outcome) if isinstance(outcome, Exception) else self.result.set_result(
-                outcome
-            )
+
+    def settle(self, outcome: Any) -> None:
+        self.stop_timer()
+        if self.result.done():
+            return
+        if isinstance(outcome, Exception):
+            self.result.set_exception(outcome)
+        else:
+            self.result.set_result(outcome)
 
 
 class Pool:
@@ -117,8 +122,7 @@ class Pool:
         while self._queue:
             job = self._queue.popleft()
             self._queued_bytes -= len(job.message)
-            if job.timer:
-                job.timer.cancel()
+            job.stop_timer()
             if not job.result.done():
                 worker.start(job)
                 return
@@ -155,6 +159,7 @@ class Pool:
 
 
 class _Worker(asyncio.Protocol):
+    # The loop holds a task only weakly.
     connecting: asyncio.Task[Any]
 
     def __init__(self, pool: Pool, pid: int) -> None:
@@ -198,8 +203,8 @@ class _Worker(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         job, self._job = self._job, None
-        if job and job.timer:
-            job.timer.cancel()
+        if job:
+            job.stop_timer()
         self._pool.worker_is_gone(self, self._reason, job)
         self._reap()
 

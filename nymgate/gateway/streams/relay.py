@@ -135,7 +135,10 @@ class RestoringRelay:
 
     async def _fail(self, reason: str, *, parts_too: bool = True) -> None:
         self.failure = self.failure or reason
-        self._restorer.fail() if parts_too else self._sender.fail()
+        if parts_too:
+            self._restorer.fail()
+        else:
+            self._sender.fail()
         if self._duplex:
             self._duplex.close()
         await self._deliver()

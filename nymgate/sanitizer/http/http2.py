@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
 from h2 import events
 from h2.errors import ErrorCodes
@@ -130,9 +130,7 @@ class ServerLink(Http2Link):
 
 async def _discard_rest(stream: Http2Stream) -> None:
     """Some clients drop an early answer if the stream is reset while they are still sending."""
-    try:
+    with suppress(TimeoutError):
         async with asyncio.timeout(_LINGER_SECONDS):
             while await stream.read():
                 pass
-    except TimeoutError:
-        pass
