@@ -16,7 +16,7 @@ T = TypeVar("T")
 @config_option
 @click.option("--all", "unfolded", is_flag=True, help="Name every national id type.")
 def command(config_path: Path | None, unfolded: bool) -> None:
-    """Report every problem in the config, or else print the policy in force.
+    """Validate the config, and print the policy in force.
 
     Exits with 0 if the config is valid, and 2 if not. It contacts no server and writes no file.
     """

@@ -8,6 +8,7 @@ config_option = click.option(
     "--config",
     "config_path",
     type=click.Path(path_type=Path),
+    metavar="FILE",
     envvar="NYMGATE_CONFIG",
     show_envvar=True,
     help="The TOML file. Without one, the defaults apply.",
@@ -20,4 +21,5 @@ log_level_option = click.option(
     envvar="NYMGATE_LOG_LEVEL",
     show_default=True,
     show_envvar=True,
+    help="No level logs content or tokens.",
 )

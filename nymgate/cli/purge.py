@@ -16,9 +16,10 @@ from .options import config_option
 @click.option("--key", help="The tenant's key id.")
 @click.option("--all", "everything", is_flag=True, help="Every tenant, callers without one included.")
 def command(config_path: Path | None, everything: bool, **names: str | None) -> None:
-    """Erase one tenant's mappings, so that its tokens restore nothing.
+    """Erase a tenant's mappings and cached scans.
 
-    A tenant matches when every name given here is its own. The sanitizer may be running.
+    Its tokens then restore nothing. A tenant matches when every name given here is its own. The sanitizer may
+    be running.
     """
     from nymgate.sanitizer.config import ServiceTables
     from nymgate.sanitizer.storage.state import State

@@ -113,6 +113,11 @@ def _match(path: str) -> tuple[dict[str, Endpoint], str | None]:
         raise GatewayError(
             "sanitizer_unsupported_on_realtime", "A realtime session cannot be sanitized, so none is opened."
         )
+    if path.rstrip("/") in ("", "/v1"):
+        raise GatewayError(
+            "unknown_path",
+            "This is Nymgate's gateway, a base URL for clients. The sanitizer has the console.",
+        )
     if f"/v1{path}" in _FIXED:
         raise GatewayError("unknown_path", "This path lacks /v1. Add /v1 to the client's base URL.")
     if path.removeprefix("/v1") in _FIXED:

@@ -4,6 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from nymgate.cli.main import main
+from tests.support.services import ROOT
 
 CONFIG = """\
 # Für alle
@@ -169,3 +170,17 @@ def test_or_the_cause_is_named(check, saved, cause):
     result = check(saved)
     assert result.exit_code == 2
     assert cause in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("targets", "problem"),
+    [('["openai"]', "targets[0]: should be a table"), ("[]", "targets: should not be empty")],
+)
+def test_a_bad_list_is_one_problem(check, targets, problem):
+    result = check(f'[[routes]]\nmodel = "m"\ntargets = {targets}')
+    assert (result.exit_code, result.stderr) == (2, f"nymgate: nymgate.toml: routes[0].{problem}\n")
+
+
+def test_the_example_gateway_follows_its_sanitizer_to_another_port(check):
+    example = (ROOT / "config.example.toml").read_text()
+    assert "127.0.0.1:4177/sanitize" in check(example.replace("port = 4100", "port = 4177")).stdout

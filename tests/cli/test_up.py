@@ -62,9 +62,16 @@ def test_nothing_outlives_a_process_that_dies(tmp_path, victim):
 def test_a_port_in_use_is_one_line(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        for process in (up(tmp_path, gateway_port=port), services.sanitizer(tmp_path, port=port)):
+        clashes = {
+            "server": up(tmp_path, gateway_port=port),
+            "sanitizer": services.sanitizer(tmp_path, port=port),
+        }
+        for table, process in clashes.items():
             result = subprocess.run(
                 process.command, cwd=tmp_path, env=process.env, capture_output=True, text=True
             )
             assert result.returncode == 2
-            assert result.stderr == f"nymgate: cannot listen on 127.0.0.1:{port}: address already in use\n"
+            assert result.stderr == (
+                f"nymgate: cannot listen on 127.0.0.1:{port}: address already in use; "
+                f"the config's [{table}] sets host and port\n"
+            )

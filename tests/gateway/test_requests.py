@@ -165,6 +165,7 @@ def test_only_known_paths_are_proxied(mocked, provider):
         "/v1/models/a/%2E%2E/b",
     ):
         assert outcome(http.get(path)) == (404, "unknown_path")
+    assert "console" in http.get("/").text
     assert "Add /v1" in http.post("/chat/completions").text
     assert outcome(http.get(PATHS["chat"])) == (405, "method_not_allowed")
     assert outcome(http.get("/v1/realtime?model=m", headers=upgrade)) == (
