@@ -1,7 +1,7 @@
 """A small, complete sanitizer for Rolter's contract. It hides email addresses, and needs only aiohttp.
 
     python examples/minimal_sanitizer.py 8000
-    nymgate conformance http://127.0.0.1:8000
+    nymgate conformance http://127.0.0.1:8000 --http 1.1
 
 With SANITIZER_TOKEN set, callers must send it as a bearer token.
 """

@@ -57,7 +57,7 @@ def test_promtool_passes_the_rules():
 def test_a_rule_is_tested_and_documented(rule):
     assert rule["annotations"]["action"]
     assert f'alertname="{rule["alert"]}"' in RULE_TESTS.read_text()
-    assert f"`{rule['alert']}`" in (ROOT / "docs/deployment.md").read_text()
+    assert f"`{rule['alert']}`" in (ROOT / "docs/operations.md").read_text()
 
 
 def test_rules_and_docs_name_the_metrics_that_exist_from_the_start(tmp_path, default_sanitizer):
@@ -67,7 +67,7 @@ def test_rules_and_docs_name_the_metrics_that_exist_from_the_start(tmp_path, def
     assert set(METRIC.findall(ALERTS.read_text())) <= series
     families = {re.sub("_(bucket|sum|count)$", "", name) for name in series if not name.endswith("_created")}
     assert (
-        set(re.findall(rf"^\| `({METRIC.pattern})`", (ROOT / "docs/deployment.md").read_text(), re.M))
+        set(re.findall(rf"^\| `({METRIC.pattern})`", (ROOT / "docs/operations.md").read_text(), re.M))
         == families
     )
 
