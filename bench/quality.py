@@ -55,15 +55,16 @@ def nymgate() -> Iterator[Hider]:
         config = Path(folder, "config.toml")
         config.write_text(f"[sanitizer]\nport = {port}\nworkers = 1\nstate_dir = {json.dumps(folder)}\n")
         command = [Path(sys.executable).with_name("nymgate"), "sanitizer", "--config", config]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
+        log = Path(folder, "log")
+        with log.open("wb") as output, subprocess.Popen(command, stdout=output, stderr=output) as server:
             try:
-                connection = _connect(port, server)
+                connection = _connect(port, server, log)
                 yield lambda text: _hidden_by(connection, text)
             finally:
                 server.terminate()
 
 
-def _connect(port: int, server: subprocess.Popen) -> http.client.HTTPConnection:
+def _connect(port: int, server: subprocess.Popen, log: Path) -> http.client.HTTPConnection:
     connection = http.client.HTTPConnection("127.0.0.1", port)
     while server.poll() is None:
         try:
@@ -72,7 +73,7 @@ def _connect(port: int, server: subprocess.Popen) -> http.client.HTTPConnection:
             time.sleep(0.2)
         else:
             return connection
-    raise SystemExit("the sanitizer did not start")
+    raise SystemExit(f"the sanitizer did not start:\n{log.read_text()}")
 
 
 def _post(connection: http.client.HTTPConnection, path: str, **fields: object) -> dict:
@@ -87,7 +88,7 @@ def _post(connection: http.client.HTTPConnection, path: str, **fields: object) -
 def _hidden_by(connection: http.client.HTTPConnection, text: str) -> Iterator[tuple[int, int]]:
     content = {"messages": [{"role": "user", "content": text}]}
     reply = _post(connection, "/sanitize", reversible=True, content=content)
-    labels = [label for finding in reply["findings"] for label in finding["placeholders"]]
+    labels = [label for finding in reply.get("findings", []) for label in finding["placeholders"]]
     if not labels:
         return
     restored = _post(connection, "/restore", restoration_token=reply["restoration_token"], content=labels)

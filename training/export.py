@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import onnx
 import torch
 from onnx import TensorProto, helper, numpy_helper
+from torch import nn
 
 from nymgate.sanitizer.detect.tagger import MODEL_FORMAT
 from nymgate.sanitizer.detect.tagger_spans import CLASSES
@@ -14,10 +16,16 @@ from nymgate.sanitizer.detect.tagger_tokens import DILATIONS
 
 from .fit import Batch
 from .lexicon import TRAIT_COUNT
-from .network import LEARNED_WORDS, Layer, Network
+from .network import GATE_THRESHOLD, LAYERS_BEFORE_GATE, LEARNED_WORDS, Layer, Network
 
 # AVX2 adds pairs of 8-bit products in 16 bits. Seven-bit weights cannot overflow that.
 _WEIGHT_LIMIT = 63
+
+
+class _Quantized(NamedTuple):
+    values: str
+    scale: np.float32
+    zero: np.uint8
 
 
 class _Graph:
@@ -38,42 +46,38 @@ class _Graph:
     def floats(self, values: str) -> str:
         return self.op("Cast", values, to=TensorProto.FLOAT)
 
-    def dense(
-        self, values: str, layer: tuple[np.ndarray, np.ndarray], limits: np.ndarray, rows: str = ""
-    ) -> str:
-        """A quantized matrix product; with `rows`, over each token's three neighbours side by side."""
-        matrix, bias = layer
+    def quantize(self, values: str, limits: np.ndarray) -> _Quantized:
         scale = np.float32((limits[1] - limits[0]) / 255)
         zero = np.uint8(round(-limits[0] / scale))
-        values = self.op("QuantizeLinear", values, scale, zero)
-        if rows:
-            values = self.op("Flatten", self.op("Gather", values, rows))
+        return _Quantized(self.op("QuantizeLinear", values, scale, zero), scale, zero)
+
+    def dense(self, source: _Quantized, matrix: np.ndarray, bias: np.ndarray) -> str:
         scales = (np.abs(matrix).max(axis=0) / _WEIGHT_LIMIT + 1e-12).astype(np.float32)
         weights = np.round(matrix / scales).astype(np.int8)
-        return self.op(
-            "MatMulIntegerToFloat",
-            values,
-            weights,
-            scale,
-            scales,
-            zero,
-            np.int8(0),
-            bias,
-            domain="com.microsoft",
-        )
+        inputs = source.values, weights, source.scale, scales, source.zero, np.int8(0), bias
+        return self.op("MatMulIntegerToFloat", *inputs, domain="com.microsoft")
+
+    def convolve(self, state: str, source: _Quantized, layer: Layer, neighbours: str) -> str:
+        side_by_side = self.op("Flatten", self.op("Gather", source.values, neighbours))
+        change = self.dense(source._replace(values=side_by_side), *layer.folded())
+        return self.op("Add", state, self.op("Relu", change))
 
 
-def _limits(network: Network, batches: Iterable[Batch]) -> dict[Layer, np.ndarray]:
+def _weights(linear: nn.Linear) -> tuple[np.ndarray, np.ndarray]:
+    return linear.weight.detach().numpy().T, linear.bias.detach().numpy()
+
+
+def _limits(network: Network, batches: Iterable[Batch]) -> dict[nn.Module, np.ndarray]:
     """The range of each layer's input, less the most extreme values."""
-    samples: dict[Layer, list[np.ndarray]] = {layer: [] for layer in (network.entry, *network.layers)}
+    samples: dict[nn.Module, list] = {layer: [] for layer in (network.entry, *network.layers, network.exit)}
 
-    def record(layer: Layer, inputs: tuple[torch.Tensor]) -> None:
+    def record(layer: nn.Module, inputs: tuple[torch.Tensor]) -> None:
         samples[layer].append(np.quantile(inputs[0].numpy(), [1e-5, 1 - 1e-5]))
 
     hooks = [layer.register_forward_pre_hook(record) for layer in samples]
     with torch.no_grad():
         for batch in batches:
-            network(batch.features, batch.neighbours)
+            network(batch.features, batch.neighbours, batch.in_span)
     for hook in hooks:
         hook.remove()
     return {layer: np.mean(ranges, axis=0) for layer, ranges in samples.items()}
@@ -102,11 +106,27 @@ def export(network: Network, calibration: Iterable[Batch], path: Path) -> None:
         rows(network.shapes.weight, "shapes", True),
         op("Relu", op("Gemm", graph.floats("traits"), matrix / 32, bias)),
     ]
-    state = graph.dense(op("Concat", *parts, axis=1), network.entry.folded(), limits[network.entry])
-    for index, layer in enumerate(network.layers):
-        change = graph.dense(state, layer.folded(), limits[layer], op("Gather", "neighbours", index))
-        state = op("Add", state, op("Relu", change))
-    outputs = op("Gemm", state, network.exit.weight.detach().numpy().T, network.exit.bias.detach().numpy())
+    entry = graph.quantize(op("Concat", *parts, axis=1), limits[network.entry])
+    state = graph.dense(entry, *network.entry.folded())
+    for index, layer in enumerate(network.layers[:LAYERS_BEFORE_GATE]):
+        source = graph.quantize(state, limits[layer])
+        state = graph.convolve(state, source, layer, op("Gather", "neighbours", index))
+
+    # The later layers share one scale, so that only the candidates' rows need quantizing again.
+    ranges = np.array([limits[layer] for layer in network.layers[LAYERS_BEFORE_GATE:]])
+    widest = np.array([ranges.min(), ranges.max()])
+    shared = graph.quantize(state, widest)
+    gate = op("Squeeze", graph.dense(shared, *_weights(network.gate)), [1])
+    found = op("NonZero", op("Greater", gate, np.float32(GATE_THRESHOLD)))
+    candidates, places = op("Squeeze", found, [0], output="candidates"), op("Transpose", found)
+    state = op("Gather", state, candidates)
+    neighbours = op("Gather", "neighbours", candidates, axis=1)
+    for index in range(LAYERS_BEFORE_GATE, len(DILATIONS)):
+        if index > LAYERS_BEFORE_GATE:
+            updated = op("ScatterND", shared.values, places, graph.quantize(state, widest).values)
+            shared = shared._replace(values=updated)
+        state = graph.convolve(state, shared, network.layers[index], op("Gather", neighbours, index))
+    outputs = graph.dense(graph.quantize(state, limits[network.exit]), *_weights(network.exit))
     op("Softmax", op("Slice", outputs, [0], [-1], [1]), output="probabilities")
     op("Greater", op("Gather", outputs, len(CLASSES) + 1, axis=1), np.float32(0.5), output="begins")
 
@@ -120,8 +140,9 @@ def export(network: Network, calibration: Iterable[Batch], path: Path) -> None:
         value("neighbours", TensorProto.INT64, [len(DILATIONS), "tokens", 3]),
     ]
     results = [
-        value("probabilities", TensorProto.FLOAT, ["tokens", len(CLASSES) + 1]),
-        value("begins", TensorProto.BOOL, ["tokens"]),
+        value("candidates", TensorProto.INT64, ["candidates"]),
+        value("probabilities", TensorProto.FLOAT, ["candidates", len(CLASSES) + 1]),
+        value("begins", TensorProto.BOOL, ["candidates"]),
     ]
     model = helper.make_model(
         helper.make_graph(graph.nodes, "tagger", inputs, results, graph.constants),

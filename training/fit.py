@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from nymgate.sanitizer.detect.tagger_spans import CLASSES
 from nymgate.sanitizer.detect.tagger_tokens import Tokenizer, neighbours
 
 from .examples import ANYTHING, NOTHING, Example
-from .network import Network
+from .network import Network, Outputs
 
 BATCH_CHARACTERS = 12_000
 _log = logging.getLogger(__name__)
@@ -24,6 +25,10 @@ class Batch(NamedTuple):
     neighbours: Tensor
     allowed: Tensor
     begins: Tensor
+
+    @property
+    def in_span(self) -> Tensor:
+        return self.allowed & NOTHING == 0
 
 
 def batches(examples: Iterator[Example], tokenize: Tokenizer) -> Iterator[Batch]:
@@ -56,13 +61,15 @@ def _batch(examples: Sequence[Example], tokenize: Tokenizer) -> Batch:
     )
 
 
-def loss(outputs: Tensor, batch: Batch) -> Tensor:
+def loss(outputs: Outputs, batch: Batch) -> Tensor:
     """Only the chance of the allowed classes together is scored, so what a set leaves open stays open."""
-    allowed = (batch.allowed[:, None] >> torch.arange(len(CLASSES) + 1)) & 1 == 1
-    scores = outputs[:, :-1]
+    binary = partial(functional.binary_cross_entropy_with_logits, reduction="none")
+    wrong_gate = binary(outputs.gate, batch.in_span.float()) * (batch.in_span | (batch.allowed == NOTHING))
+    allowed = (batch.allowed[outputs.candidates, None] >> torch.arange(len(CLASSES) + 1)) & 1 == 1
+    scores = outputs.scores[:, :-1]
     wrong_class = scores.logsumexp(1) - scores.masked_fill(~allowed, -1e4).logsumexp(1)
-    wrong_edge = functional.binary_cross_entropy_with_logits(outputs[:, -1], batch.begins, reduction="none")
-    return (wrong_class + 0.3 * wrong_edge * ~allowed[:, 0]).mean()
+    wrong_edge = binary(outputs.scores[:, -1], batch.begins[outputs.candidates]) * ~allowed[:, 0]
+    return (wrong_class.sum() + 0.3 * wrong_edge.sum() + 0.3 * wrong_gate.sum()) / len(batch.allowed)
 
 
 def fit(network: Network, source: Iterator[Batch], steps: int) -> None:
@@ -82,7 +89,7 @@ def fit(network: Network, source: Iterator[Batch], steps: int) -> None:
     network.train()
     total = 0.0
     for step, batch in zip(range(1, steps + 1), source, strict=False):
-        error = loss(network(batch.features, batch.neighbours), batch)
+        error = loss(network(batch.features, batch.neighbours, batch.in_span), batch)
         optimizer.zero_grad()
         error.backward()
         torch.nn.utils.clip_grad_norm_(rest, 1.0)

@@ -49,6 +49,8 @@ GIVEN, SURNAME, ENGLISH, FOREIGN, CASING, PROBES = 0, 1, 2, 3, 4, slice(5, 8)
 TRAIT_COUNT = 8
 WORD = re.compile(r"[^\W\d_]+")
 _CHARACTERS = 0x20001
+_STRUCTURE = "\"'`,:;{}[]<>=|)"
+_BOX_DRAWING = "".join(map(chr, range(0x2500, 0x25A0)))
 _UNRANKED = 1_500_000
 _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL SYLLABLE", "THAI", "LAO", "KHMER", "MYANMAR")
 
@@ -80,6 +82,13 @@ def character_tables() -> tuple[np.ndarray, np.ndarray]:
     # Hashes are sums of characters times constants, so the characters are scrambled first.
     scrambled = np.random.default_rng(0).permutation(1 << 22)[:_CHARACTERS].astype(np.uint32) + 1
     return kinds, scrambled[folds]
+
+
+def character_groups(kinds: np.ndarray) -> np.ndarray:
+    groups = (kinds >= tokens.LOWER).astype(np.uint8)
+    for group, characters in enumerate((_STRUCTURE, _BOX_DRAWING, *"-*#._~+/!?"), 2):
+        groups[tokens.code_points(characters)] = group
+    return groups
 
 
 class WordVectors:
@@ -145,6 +154,7 @@ def build(
     word_keys, word_rows = np.unique(_keys(words, folds), return_index=True)
     tables = {
         "character-kinds": kinds,
+        "character-groups": character_groups(kinds),
         "character-folds": folds,
         "stem-keys": stem_keys,
         "stem-rows": stem_rows.astype(np.int32) + 1,

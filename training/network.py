@@ -1,4 +1,9 @@
-"""The network: word features, then residual convolutions of width three."""
+"""The network: word features, then residual convolutions of width three.
+
+After the first layers a gate rules out most tokens. Those keep their state, which the rest can still read.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,6 +20,16 @@ LEARNED_WIDTH = 48
 # The commonest stems also have a learned vector, which stands for the whole word.
 LEARNED_WORDS = 24_000
 TRAIT_WIDTH = 32
+LAYERS_BEFORE_GATE = 2
+# Log-odds: a token goes on if it has one chance in 250 of being part of a span.
+GATE_THRESHOLD = -5.5
+
+
+class Outputs(NamedTuple):
+    gate: Tensor
+    candidates: Tensor
+    scores: Tensor
+    """One row for each candidate."""
 
 
 class Layer(nn.Module):
@@ -47,12 +62,15 @@ class Network(nn.Module):
         self.layers = nn.ModuleList(Layer(3 * WIDTH, WIDTH) for _ in DILATIONS)
         for layer in self.layers:
             nn.init.constant_(layer.norm.weight, 0.5)
+        self.gate = nn.Linear(WIDTH, 1)
         self.exit = nn.Linear(WIDTH, len(CLASSES) + 2)
         nn.init.normal_(self.exit.weight, std=0.01)
         with torch.no_grad():
             self.exit.bias[0] = 4
+            self.gate.bias[0] = -2
 
-    def forward(self, features: dict[str, Tensor], neighbours: Tensor) -> Tensor:
+    def forward(self, features: dict[str, Tensor], neighbours: Tensor, required: Tensor) -> Outputs:
+        """The `required` tokens pass the gate in any case, so that the later layers learn from them."""
         stems = self.stems[features["stems"]] / 32
         traits = features["traits"] / 32
         words = self.words(features["words"] * (features["words"] < LEARNED_WORDS))
@@ -67,6 +85,16 @@ class Network(nn.Module):
         state = self.entry(torch.cat(parts, dim=1))
         if self.training:
             state = functional.dropout(state, 0.1)
-        for layer, indices in zip(self.layers, neighbours, strict=True):
-            state = state + layer(state.index_select(0, indices.flatten()).view(len(state), -1)).relu()
-        return self.exit(state)
+        steps = list(zip(self.layers, neighbours, strict=True))
+        for layer, indices in steps[:LAYERS_BEFORE_GATE]:
+            state = state + layer(_side_by_side(state, indices)).relu()
+        gate = self.gate(state)[:, 0]
+        candidates = ((gate > GATE_THRESHOLD) | required).nonzero()[:, 0]
+        own = state.index_select(0, candidates)
+        for layer, indices in steps[LAYERS_BEFORE_GATE:]:
+            own = own + layer(_side_by_side(state.index_copy(0, candidates, own), indices[candidates])).relu()
+        return Outputs(gate, candidates, self.exit(own))
+
+
+def _side_by_side(state: Tensor, indices: Tensor) -> Tensor:
+    return state.index_select(0, indices.flatten()).view(len(indices), -1)

@@ -105,7 +105,9 @@ class Author:
                 continue
             value = example.text[start:end]
             if classes == PERSON:
-                value = unmarked(writer.write("{name}" if " " in value else "{{first}|{last}}"))
+                is_genitive = language in ("de", "da", "sv") and value.endswith("s")
+                value = unmarked(writer.write("{name}" if " " in value else "{{first}|{last}|{last}}"))
+                value += "s" * is_genitive
             elif classes == LOCATION and random.random() < 0.2:
                 value = unmarked(writer.city())
             if example.text[start:end].islower():

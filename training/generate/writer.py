@@ -104,6 +104,9 @@ class Writer:
     def last(self) -> str:
         return mark(PERSON, self.stock.names.family(self.stock.names.pool(self.language), self.language))
 
+    def genitive(self) -> str:
+        return mark(PERSON, self.write("{{first}|{last}|{name}}s"))
+
     def declined(self) -> str:
         """A name in an oblique case, roughly as Polish and Czech form them."""
         case = random.randrange(4)

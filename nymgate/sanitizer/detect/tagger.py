@@ -13,7 +13,7 @@ from .tagger_spans import CLASSES, decode
 from .tagger_tokens import DILATIONS, REACH, Array, Tokenizer, Tokens, neighbours
 from .tagger_words import MODEL_DIR
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 LONGEST_EXACT_SPAN = 512
 OVERLAP = REACH + LONGEST_EXACT_SPAN
 """A span that starts this many characters or more from any cut is found exactly as in the whole text."""
@@ -52,8 +52,7 @@ class Tagger:
         count = len(tokens.starts)
         if count <= _BLOCK_TOKENS:
             return self._run(tokens, slice(None))
-        probabilities = np.zeros((count, len(CLASSES) + 1), np.float32)
-        begins = np.zeros(count, bool)
+        probabilities, begins = _blank_scores(count)
         for start in range(1, count, _BLOCK_TOKENS):
             stop = min(start + _BLOCK_TOKENS, count)
             first = max(start - _HALO_TOKENS, 1)
@@ -67,8 +66,15 @@ class Tagger:
     def _run(self, tokens: Tokens, rows: slice | Array) -> tuple[Array, Array]:
         inputs = {name: values[rows] for name, values in tokens.features.items()}
         inputs["neighbours"] = neighbours(tokens.starts[rows], tokens.owners[rows])
-        probabilities, begins = self._session.run(None, inputs)
+        # The network scores only the tokens that its first layers do not rule out.
+        candidates, *scores = self._session.run(None, inputs)
+        probabilities, begins = _blank_scores(len(inputs["stems"]))
+        probabilities[candidates], begins[candidates] = scores
         return probabilities, begins
+
+
+def _blank_scores(count: int) -> tuple[Array, Array]:
+    return np.zeros((count, len(CLASSES) + 1), np.float32), np.zeros(count, bool)
 
 
 def _batches(texts: Sequence[str]) -> Iterator[Sequence[str]]:

@@ -23,9 +23,15 @@ _FLOORS = np.array(_OPERATING_POINTS, np.float32) * 0.4
 _TOP_SCORE = 0.85
 
 # A name or an address stops at the edge of a cell. A password may hold any of these but the quote.
-_EDGES = ('"|;<>{}[]=',) * _CODE + ('"',)
+_EDGES = (re.compile(r'["|;<>{}\[\]=]'),) * _CODE + (re.compile('"'),)
 _WIDEST_GAP = 3
 _SHORTEST_CODE = 3
+# Hyphenated groups of capitals and digits belong to the id that they touch.
+_ID_BEFORE = re.compile(r"\b(?:[A-Z0-9]+-)+\Z")
+_ID_AFTER = re.compile(r"(?:-[A-Z0-9]+\b)+")
+_ID_REACH = 32
+# Between the parts of a name: Robert "Bob" Gale.
+_NICKNAME = re.compile(r' "([^\W\d_a-z][^\W\d_]{1,20})" [^\W\d_a-z]')
 _GLUED_WORD = re.compile(r"[^\W\d]+(?=\d)")
 # Letters of the scripts from Thai onwards can be a name by themselves.
 _has_word = re.compile(r"[^\W\d_]{2}|[^\W\d\0-\u0dff]|[^\W\d_][.\u0300-\u0dff]").search
@@ -46,6 +52,8 @@ def decode(texts: Sequence[str], tokens: Tokens, probabilities: Array, begins: A
         for cell in _cells(texts[owner], run, _EDGES[pool]):
             if span := _span(texts[owner], pool, cell):
                 found[owner].append(span)
+                if span.entity_type == "PERSON" and (nickname := _NICKNAME.match(texts[owner], span.end)):
+                    found[owner].append(Span(*nickname.span(1), "PERSON", span.score))
     for spans in found:
         spans.sort()
     return found
@@ -78,10 +86,10 @@ def _runs(tokens: Tokens, probabilities: Array, begins: Array) -> Iterator[tuple
         yield int(owners[first]), int(pools[first]), rows[first:stop]
 
 
-def _cells(text: str, run: list[_Token], edges: str) -> Iterator[list[_Token]]:
+def _cells(text: str, run: list[_Token], edge: re.Pattern[str]) -> Iterator[list[_Token]]:
     first = 0
     for index, token in enumerate(run):
-        if token.is_symbol and text[token.start] in edges:
+        if token.is_symbol and edge.search(text, token.start, token.end):
             yield run[first:index]
             first = index + 1
     yield run[first:]
@@ -102,6 +110,10 @@ def _span(text: str, pool: int, run: list[_Token]) -> Span | None:
     elif entity_type == "PHONE_NUMBER":
         glued = _GLUED_WORD.match(text, start, end)
         start = glued.end() if glued else run[0].start
+    else:
+        before = _ID_BEFORE.search(text, max(start - _ID_REACH, 0), start)
+        after = _ID_AFTER.match(text, end, end + _ID_REACH)
+        start, end = before.start() if before else start, after.end() if after else end
     return Span(start, end, entity_type, score) if end - start >= _SHORTEST_CODE else None
 
 

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-# Kinds of character. Letters and digits form runs; any other character is a token by itself.
+# Kinds of character.
 SPACE, SYMBOL, BREAK, IDEOGRAPH, LOWER, UPPER, CASELESS, DIGIT = range(8)
 # A run longer than this is a blob: nothing is read from it, so no token depends on distant text.
 LONGEST_WORD = 256
 
-DILATIONS = (1, 2, 4, 8, 16, 3, 1)
+DILATIONS = (1, 2, 4, 9, 16, 1)
 _STEPS = np.array([[-step, 0, step] for step in DILATIONS])[:, None, :]
 # A neighbour further away than this many characters is out of sight, which bounds the context.
 _SIGHT = 20 * np.abs(_STEPS) + 60
@@ -77,6 +77,7 @@ class Tokenizer:
             return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r"))
 
         self._kinds = load("character-kinds")
+        self._groups = load("character-groups")
         self._folded = load("character-folds")
         self._stem_keys = load("stem-keys")
         self._stem_rows = load("stem-rows")
@@ -89,9 +90,10 @@ class Tokenizer:
         text_starts = np.array([3] + [len(text) + 2 for text in texts]).cumsum()
         kinds = self._kinds.take(points, mode="clip")
         inside = kinds != SPACE
-        in_run = kinds >= LOWER
+        # A run of one group is a token: a word, `":"` or `----`. Characters of group 0 stand alone.
+        groups = self._groups.take(points, mode="clip")
         opens = inside.copy()
-        opens[1:] &= ~(in_run[1:] & in_run[:-1])
+        opens[1:] &= (groups[1:] != groups[:-1]) | (groups[1:] == 0)
         starts = opens.nonzero()[0]
         firsts = opens[inside].nonzero()[0]
         folded = self._folded.take(points[inside], mode="clip").astype(np.uint64)
