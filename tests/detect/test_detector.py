@@ -145,7 +145,12 @@ recognizers:
 
 
 @pytest.mark.parametrize(
-    ("name", "added"), [("example_recognizers", {"ZIP", "TITLE"}), ("default_recognizers", set())]
+    ("name", "added"),
+    [
+        ("example_recognizers", {"ZIP", "TITLE"}),
+        ("default_recognizers", set()),
+        ("default_analyzer_full", set()),
+    ],
 )
 def test_presidios_own_files_load_unchanged(name, added):
     detector = Detector(DetectorSettings(ner="none", recognizers=(PRESIDIO_CONF / f"{name}.yaml",)))

@@ -18,6 +18,8 @@ FOUND = {
         "⟦(415) 555-0182 ext. 12⟧, ⟦415.555.0183⟧ and ⟦1-800-555-0199⟧",
         "⟦415-555-0182⟧ ⟦415-555-0183⟧",
         "2031-04-02 ⟦415-555-0182⟧",
+        "⟦617-555-0121⟧/⟦617-555-0122⟧",
+        "fax⟦0894410227⟧ or ring⟦0161 496 0233⟧today",
         "office⟦617-555-0121⟧ext",
         "Sie erreichen uns unter ⟦089 / 4410 2277⟧.",
         "⟦06 41 22 87 90⟧ et ⟦01.44.55.66.02⟧",
@@ -32,6 +34,7 @@ FOUND = {
         "⟦+1 646 555 0177⟧ 2031 was the year",
     ],
     "CREDIT_CARD": [
+        "visa⟦4556737586899855⟧expires0931",
         "⟦4111 1111 1111 1111⟧ 12/29",
         "⟦2223-0031-2200-3222⟧",
         "amex ⟦3782 822463 10005⟧",
@@ -41,6 +44,8 @@ FOUND = {
         "card number: ⟦9000123412341234⟧",
     ],
     "IBAN_CODE": [
+        "IBAN⟦AT611904300234573201⟧MIETE",
+        "⟦AT61  1904  3002  3457  3201⟧ or ⟦AT61 1904 3002\n3457 3201⟧ bitte",
         "TO ⟦GB82 WEST 1234 5698 7654 32⟧ LOAN 2031",
         "⟦BE68 5390 0754 7034⟧ RENT",
         "⟦fr1420041010050500013m02606⟧",
@@ -71,6 +76,7 @@ FOUND = {
     "SG_NRIC_FIN": ["holder ⟦S2740116C⟧"],
     "KR_RRN": ["번호는⟦850315-1234566⟧입니다"],
     "ID_NUMBER": [
+        "export: MRN⟦00731946⟧",
         "Customer no. ⟦K-2209418⟧ complained",
         '{"employeeId": "⟦E48213⟧", "policy_number": ⟦77120934⟧}',
         "<AccountNumber>⟦0098 4471 2205⟧</AccountNumber>",
@@ -148,6 +154,8 @@ def test_leaves_look_alikes(text):
             "URL",
             "see ⟦https://example.org/a_(b)?c=1⟧. Or (⟦www.example.de/x⟧), ⟦example.com⟧; df.mean(), run.sh",
         ),
+        ("DATE_TIME", "⟦7. 11. 1994⟧, ⟦1994 Nov 7⟧, ⟦7 ноября 1994⟧, ⟦1994년 11월 7일⟧"),
+        ("URL", "open ⟦notes.example.app/today⟧, not request.app"),
         ("UUID", "job ⟦0b9d2c1e-0417-4412-8123-041255501234⟧"),
         ("UK_POSTCODE", "near ⟦LS6 2QT⟧"),
         ("ABA_ROUTING_NUMBER", "ABA ⟦121000358⟧"),

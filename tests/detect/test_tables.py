@@ -44,3 +44,7 @@ def test_leaves_other_tables_and_fields(text):
 def test_table_inside_a_json_string():
     table = "mrn,ward,phone\n⟦447120⟧,East,⟦5550134⟧\n⟦447121⟧,West,⟦5550135⟧"
     check(json.dumps({"rows": 2, "csv": table, "done": True}, ensure_ascii=False))
+
+
+def test_the_parts_of_a_contact_card():
+    check_with_names("N:⟦Reed⟧;⟦Dawn⟧;;Dr.;\r\nADR;TYPE=HOME:;;⟦Old Forge⟧;Ely;;;\r\nN: 12; mean 4;")

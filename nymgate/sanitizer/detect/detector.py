@@ -23,6 +23,12 @@ _NEED_NER = frozenset({"PERSON", "STREET_ADDRESS"})
 _PERCENT_ESCAPE = re.compile("%(?=[0-9A-Fa-f]{2})")
 # A short quoted value, after a key, that holds an escape and is not itself JSON.
 _ESCAPED_VALUE = re.compile(r'[:=] ?"(?![{\[])([^"\\\n]{0,64}+(?:\\\S[^"\\\n]{0,64}+){1,8}+)"')
+# A line of an env file that holds a backslash, and is neither a path nor a file with escaped line breaks.
+_ENV_VALUE = re.compile(
+    r"""=(?<=[A-Z]=)(?![A-Za-z]:|[.~%])([^\s"'\\=]{1,64}+(?:\\[^\s"'\\=]{2,64}+){1,8}+)"""
+    r"(?<!\.[a-z]{3})(?<!\.json)\r?$",
+    re.MULTILINE,
+)
 _ESCAPE = re.compile(r"\\.")
 _LONGEST_KEY = 64
 _SECRET = frozenset({"SECRET"})
@@ -99,13 +105,19 @@ class Detector:
         return _in_original(self._patterns.scan(view.text, _SECRET), view)
 
     def _escaped_secrets(self, text: str) -> Iterator[Span]:
-        """Decoded, an escaped quote or line break in a quoted password would read as its end."""
+        """Decoded, an escaped quote or line break in a password would read as its end."""
         for match in _ESCAPED_VALUE.finditer(text):
             key = normalise(text[max(0, match.start() - _LONGEST_KEY) : match.start(1)]).text
             value = _ESCAPE.sub("~~", match[1])
             for span in self._patterns.scan(f'{key}{value}"', _SECRET) if self._patterns else ():
                 if (span.start, span.end) == (len(key), len(key) + len(value)):
                     yield span._replace(start=match.start(1), end=match.end(1))
+        for match in _ENV_VALUE.finditer(text):
+            key = text[max(0, match.start() - _LONGEST_KEY) : match.start(1)].rpartition("\n")[2]
+            if self._patterns and "\\" not in key:
+                for span in self._patterns.scan(key + match[1].replace("\\", "~"), _SECRET):
+                    if span.start == len(key):
+                        yield span._replace(start=match.start(1), end=match.end(1))
 
 
 def _load_ner(settings: DetectorSettings) -> _Ner | None:

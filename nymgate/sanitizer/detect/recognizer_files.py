@@ -74,6 +74,8 @@ class RecognizerFiles:
 
     def load(self, path: Path) -> None:
         document = read_yaml(path)
+        if isinstance(registry := document.get("recognizer_registry"), dict):  # a whole analyzer's file
+            document = registry
         entries = document.get("recognizers")
         if not isinstance(entries, list):
             raise DetectorSetupError(f"{path}: expected a list under `recognizers`")

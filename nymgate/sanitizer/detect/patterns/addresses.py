@@ -1,10 +1,11 @@
-"""Email addresses, URLs, and the user names in home directories."""
+"""Email addresses, URLs, the user names in home directories, and contact cards."""
 
 import re
 from collections.abc import Iterator
 
 from nymgate.sanitizer.detect.patterns import scores
 from nymgate.sanitizer.detect.patterns.rule import Rule, Text, words
+from nymgate.sanitizer.detect.patterns.secret_values import looks_random
 from nymgate.sanitizer.detect.span import Span
 
 # Scripts without spaces are left out: their sentences would become part of the address.
@@ -24,6 +25,7 @@ _NOT_A_DOMAIN = re.compile(
     re.IGNORECASE,
 )
 _URL_PASSWORD = re.compile(r"""://[^\s/:@"']*:(?![0-9]{1,5}[^\w@])[^\s"<>]*\Z""")
+_URL_TOKEN = re.compile(r"[\w-]{20,}")
 _EMAIL_BEFORE = re.compile(r"mail\W{0,4}(?:address\W{0,4})?(?:is )?\Z")
 _AT, _DOT = r" ?[\[({]at[\])}] ?", r" ?[\[({]dot[\])}] ?"
 _SPELLED_OUT = re.compile(
@@ -49,12 +51,22 @@ _SHARED_ACCOUNTS = words(
     your_user your_username your-username yourname youruser yourusername"""
 )
 
+_CONTACT_CARD = re.compile(
+    r"^(?:N(?:;[^:\n]{1,60})?:(?P<PERSON>(?:[^;\n]{0,60};){3})[^;\n]{0,20};"
+    r"|ADR(?:;[^:\n]{1,60})?:(?P<STREET_ADDRESS>(?:[^;\n]{0,80};){3}))",
+    re.MULTILINE,
+)
+_CARD_PART = re.compile(r"[^;\s][^;]*")
+
 _COMMON_ENDINGS = (
     "com|org|net|edu|gov|io|ai|co|dev|info|biz|eu|uk|de|fr|es|nl|ch|ca|au|br|ru|jp|cn|se|dk|fi|cz|pt"
 )
+# Also attributes in code, so they need a path after them.
+_WORD_ENDINGS = "app|cloud|shop|store|site|online|tech|xyz|blog|page"
 _URL = re.compile(
     r"(?<![a-z0-9@.+_-])(?:(?:[a-z][a-z0-9+]{1,15}://|www\.)[^\s<>\"'`|\\^]++"
-    rf"|(?:[a-z0-9][a-z0-9-]{{0,62}}+\.){{1,6}}(?:(?:{_COMMON_ENDINGS})(?![\w(@-]|\.\w| ?=)|[a-z]{{2}}(?=/\w))"
+    rf"|(?:[a-z0-9][a-z0-9-]{{0,62}}+\.){{1,6}}(?:(?:{_COMMON_ENDINGS})(?![\w(@-]|\.\w| ?=)"
+    rf"|(?:[a-z]{{2}}|{_WORD_ENDINGS})(?=/\w))"
     r"(?:(?::[0-9]{2,5})?[/?][^\s<>\"'`|\\^]*+)?)"
 )
 _CODE_OBJECT = re.compile(r"(?:self|this|cls|log|logger|logging|console|java|system|os|np|pd)\.")
@@ -76,6 +88,8 @@ def find_emails(text: Text) -> Iterator[Span]:
             continue
         if "." not in match[1] and not _EMAIL_BEFORE.search(text.before(start, 24)):
             continue
+        if text.before(start, 3) == "://" and _URL_TOKEN.fullmatch(name) and looks_random(name):
+            continue  # a secret before a host
         if not _URL_PASSWORD.search(string, max(0, at - 160), at):
             yield Span(start, end, "EMAIL_ADDRESS", scores.CERTAIN)
 
@@ -96,6 +110,14 @@ def find_home_directories(text: Text) -> Iterator[Span]:
             yield Span(match.start(1), match.start(1) + len(name), "PERSON", scores.LIKELY)
 
 
+def find_contact_card_fields(text: Text) -> Iterator[Span]:
+    """A vCard gives the parts of a name or an address between semicolons."""
+    for match in _CONTACT_CARD.finditer(text.string):
+        field = str(match.lastgroup)
+        for part in _CARD_PART.finditer(text.string, *match.span(field)):
+            yield Span(*part.span(), field, scores.LABELLED)
+
+
 def find_urls(text: Text) -> Iterator[Span]:
     for match in _URL.finditer(text.lower):
         url = match[0].rstrip(".,;:!?*")
@@ -114,5 +136,6 @@ RULES = [
         find_spelled_out_emails,
     ),
     Rule(("PERSON",), r"/home/|[\\/]users[\\/]|and settings\\", find_home_directories),
+    Rule(("PERSON", "STREET_ADDRESS"), r"(?:^|\n)(?:n|adr)[:;]", find_contact_card_fields),
     Rule(("URL",), r"://|[a-z0-9]\.[a-z]{2}", find_urls),
 ]

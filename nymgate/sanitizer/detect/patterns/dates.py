@@ -17,6 +17,7 @@ _MONTH_NAMES = """
     janeiro fevereiro março maio junho julho setembro outubro novembro dezembro
     januari februari maart mei augustus
     stycznia lutego marca kwietnia maja czerwca lipca sierpnia września października listopada grudnia
+    января февраля марта апреля мая июня июля августа сентября октября ноября декабря
 """
 _NAME = f"(?:{'|'.join(_MONTH_NAMES.split())})(?![^\\W\\d])"
 _DAY, _MONTH, _YEAR = "(?:3[01]|[12][0-9]|0?[1-9])", "(?:1[0-2]|0?[1-9])", "(?:1[89]|20)[0-9]{2}"
@@ -30,7 +31,8 @@ _DATE = "|".join(
         rf"{_DAY}(?P<b>[-/.]){_DAY}(?P=b){_YEAR}|{_DAY}/{_DAY}/[0-9]{{2}}|[0-3][0-9](?P<c>[-.])[0-3][0-9](?P=c)[0-9]{{2}}",
         rf"{_ORDINAL}(?: of | de |[ /-]?){_NAME}(?:\.?(?:,? | del? |[/-]?){_YEAR}|[/-][0-9]{{2}})?",
         rf"{_NAME}\.?(?:(?: | de |-){_YEAR}| {_DAY}(?:st|nd|rd|th)?(?:,? {_YEAR})?)",
-        rf"{_YEAR}年{_MONTH}月(?:{_DAY}日)?|{_MONTH}/{_YEAR}",
+        rf"{_DAY}\. {_MONTH}\. {_YEAR}|{_YEAR}[ -]{_NAME}[ -]{_DAY}",
+        rf"{_YEAR}[年년] ?{_MONTH}[月월](?: ?{_DAY}[日일])?|{_MONTH}/{_YEAR}",
     ]
 )
 _DATE_TIME = (

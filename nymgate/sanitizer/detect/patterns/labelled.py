@@ -27,11 +27,13 @@ _CODE = (
     r"(?![A-Za-z0-9(@%]|(?<![0-9]{4})[,:][0-9]{2,3}\b)"
 )
 _NUMBER = (
-    r"(?<![0-9A-Za-z])\(?\+?[0-9](?:(?:[ ./-]|\) ?-?|[ -]?\("
+    r"\(?\+?[0-9](?:(?:[ ./-]|\) ?-?|[ -]?\("
     r"|(?<![0-9] [0-9]{3})(?<![0-9]{6}) [/-] )?[0-9]){5,16}(?![0-9]|[:.][0-9])" + EXTENSION
 )
 _DIRECT_CODE, _LOOSE_CODE = (re.compile(f"{gap}({_CODE})") for gap in (_DIRECT, _LOOSE))
-_DIRECT_NUMBER, _LOOSE_NUMBER = (re.compile(f"{gap}({_NUMBER})") for gap in (_DIRECT, _LOOSE))
+_DIRECT_NUMBER, _LOOSE_NUMBER = (re.compile(f"{gap}(?<![0-9A-Za-z])({_NUMBER})") for gap in (_DIRECT, _LOOSE))
+_GLUED_NUMBER = re.compile(rf"(?=(?:[0-9][ ./-]?){{9}})({_NUMBER})(?![A-Za-z]*[0-9])")
+_GLUED_CODE = re.compile(r"[0-9](?:[.-]?[0-9]){6,19}+(?![A-Za-z0-9])")
 _PLATE = re.compile(rf"{_DIRECT}(?<![A-Za-z0-9])([A-ZÄÖÜ0-9]{{1,8}}(?:[ -][A-Z0-9]{{1,5}}\b){{0,3}})\b")
 _NEXT_CODE = re.compile(rf"""["']?(?:,| and| or| und| et| y) ["']?({_CODE})""")
 _NEXT_NUMBER = re.compile(rf"""["']?(?:,|;| /| and| or| und| oder| ou| o| y) ["']?({_NUMBER})""")
@@ -168,6 +170,10 @@ def _codes(text: Text, label: Label) -> Iterator[Span]:
     in_code = label.kind is Kind.HOLDER and _PROGRAMMERS_WORDS.match(text.lower, label.start)
     if in_code and not named and not _FIELD_SIGN.match(string, label.end):
         return
+    if label.kind is Kind.DOCUMENT and (glued := _GLUED_CODE.match(string, label.end)):
+        if not is_date_or_amount(glued[0]) and not is_timestamp(glued[0]):
+            yield Span(*glued.span(), "ID_NUMBER", scores.LABELLED)
+        return
     match = _DIRECT_CODE.match(string, label.end)
     if match:
         least_digits = (6 if in_code else 4) if named else (8 if in_code else 6)
@@ -194,7 +200,11 @@ def _codes(text: Text, label: Label) -> Iterator[Span]:
 
 
 def _phones(text: str, label: Label) -> Iterator[Span]:
-    match = _DIRECT_NUMBER.match(text, label.end) or _LOOSE_NUMBER.match(text, label.end)
+    match = (
+        _DIRECT_NUMBER.match(text, label.end)
+        or _GLUED_NUMBER.match(text, label.end)
+        or _LOOSE_NUMBER.match(text, label.end)
+    )
     if not match or _SENTENCE_BREAK.search(text, label.end, match.start(1)):
         return
     least_digits = 7

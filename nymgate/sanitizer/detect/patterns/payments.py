@@ -20,12 +20,18 @@ _ISSUED = re.compile(
     r"4.{12}|3[0689].{12}|3[47].{13}|(?:2131|1800).{11}|(?:2[2-7]|3[0-9]|[456].|8[126]|9[78]).{14}|(?:4.|35|6.).{17}"
 )
 _GLUED_WORD = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z]*[g-zG-Z][A-Za-z]*\Z")
+# Not hex digits, a unit or an integer literal's suffix
+_WORD_AFTER = re.compile(r"(?![a-f]{3}|ull|llu|[iu]size|[nmu]sec)[a-z]{3}", re.IGNORECASE)
 _LIST_OF_NUMBERS = re.compile(
     r"(?:20[0-9]{2}\W+){3}20|(?<=[0-9A-F]{4}\s)(?:[0-9]{4} ){4}[0-9]*[A-F][0-9A-F]*\s[0-9]"
 )
 _LAID_OUT_AS_CARD = re.compile(r"(?<![0-9A-F] )[3-6][0-9]{3}(?:[ -][0-9]{4}){3}(?![ -][0-9A-F]{4}\b)")
 
-_IBAN = re.compile(r"(?<![A-Za-z0-9])(?=([A-Za-z]{2} ?[0-9]{2}(?:[ .-]?[A-Za-z0-9]){11,30}))")
+_IBAN = re.compile(
+    r"(?:(?<![A-Za-z0-9])|(?<=(?i:iban)))(?=([A-Za-z]{2} ?[0-9]{2}(?:(?:[ .-]|  | ?\r?\n)?[A-Za-z0-9]){11,30}))"
+)
+# A word that is glued to the last digits is a group of its own.
+_IBAN_GROUP = re.compile(r"[A-Za-z0-9]*[0-9](?=[A-Za-z]{3,}\b)|[A-Za-z0-9]+")
 _IBAN_START = re.compile(r"[0-9](?<=[A-Za-z]{2}[0-9])[0-9]|[0-9](?<=[A-Z]{2} [0-9])[0-9]")
 _GROUP = re.compile(r"[A-Za-z0-9]+")
 _AS_NUMBER = {ord(letter): str(10 + index) for index, letter in enumerate("ABCDEFGHIJKLMNOPQRSTUVWXYZ")}
@@ -62,6 +68,8 @@ def find_cards(text: Text) -> Iterator[Span]:
 
 def _set_apart(text: Text, start: int, end: int) -> bool:
     word = _GLUED_WORD.search(text.string, max(0, start - 16), start)
+    if _WORD_AFTER.match(text.string, end):
+        end = len(text.string)
     return text.stands_alone(word.start() if word else start, end)
 
 
@@ -75,12 +83,13 @@ def find_ibans(text: Text) -> Iterator[Span]:
         known = country in presidio().iban_formats
         compact = ""
         best = None
-        for group in _GROUP.finditer(string, start, match.end(1) + 1):
+        for group in _IBAN_GROUP.finditer(string, start, match.end(1) + 3):
             compact += group[0].upper()
             if not 15 <= len(compact) <= 34:
                 continue
             valid = int((compact[4:] + compact[:4]).translate(_AS_NUMBER)) % 97 == 1
-            upper = string[start : group.end()].isupper()
+            written = string[start : group.end()]
+            upper = written.isupper() and "\n" not in written  # across lines, only the checksum tells
             if known and _iban_format(country).fullmatch(compact):
                 if valid or upper:
                     best = Span(start, group.end(), "IBAN_CODE", scores.CERTAIN if valid else scores.NAMED)
@@ -101,7 +110,7 @@ RULES = [
     Rule(("CREDIT_CARD",), digits(13), find_cards),
     Rule(
         ("IBAN_CODE",),
-        r"\b[a-z]{2} ?\d\d[ .-]?(?:\d{3}|[a-z0-9]{4}[ .-]?[a-z0-9]\d)|_[a-z]{2}\d\d",
+        r"\b[a-z]{2} ?\d\d[ .-]? ?(?:\d{3}|[a-z0-9]{4}[ .-]? ?[a-z0-9]\d)|(?:_|iban)[a-z]{2}\d\d",
         find_ibans,
     ),
     Rule(("CRYPTO",), r"(?:\b|_)(?:0x|bc1|[13])[a-z0-9]{20}", find_wallets),

@@ -12,7 +12,8 @@ from nymgate.sanitizer.detect.patterns.shapes import is_date_or_amount
 from nymgate.sanitizer.detect.span import Span
 
 EXTENSION = r"(?:,? ?(?i:x|ext\.?|extension) ?[0-9]{1,6}(?![0-9]))?"
-_END = r"(?![0-9]|[-.:/][0-9]|-[0-9a-f]{4}|[a-f]+[0-9])"
+# A slash may stand between two whole numbers.
+_END = r"(?![0-9]|[-.:][0-9]|/(?![0-9]{3}-[0-9]{3}-[0-9]{4})[0-9]|-[0-9a-f]{4}|[a-f]+[0-9])"
 _INTERNATIONAL = (
     r"(?:\(?\+ ?|(?<![A-Za-z])00(?=[1-9][0-9]{0,2}[ -]))[1-9](?:(?:[ ./-]|\) ?-?|[ -]?\(| [/-] )?[0-9]){6,16}"
 )
@@ -34,7 +35,8 @@ _NATIONAL = "|".join(
 )
 _PHONE = re.compile(
     rf"(?=[0-9(+])(?:(?<![0-9)\]+])(?P<international>{_INTERNATIONAL}){_END}"
-    rf"|(?<![0-9])(?<![0-9][-./:])(?<![0-9][a-f]-)(?<![0-9][a-f])(?:{_NATIONAL}){_END}){EXTENSION}"
+    rf"|(?<![0-9])(?:(?<![0-9][-./:])|(?<=[0-9]{{3}}-[0-9]{{3}}-[0-9]{{4}}/))"
+    rf"(?<![0-9][a-f]-)(?<![0-9][a-f])(?:{_NATIONAL}){_END}){EXTENSION}"
 )
 _GROUP = re.compile(r"[0-9]+")
 _NUMBER_LIST = re.compile(r"(?<=[0-9] )[0-9]{2} [0-9]{2} |[0-9]{2}(?: [0-9a-fA-F]{2}\b){5}")

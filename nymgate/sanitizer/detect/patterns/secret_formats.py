@@ -61,9 +61,17 @@ _KEY_BLOCK = re.compile(
 
 _ARGUMENT = r"""(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|([^\s"'`;|-][^\s"'`;|]*+))"""
 _SAME_COMMAND = r"(?:[^\n|;&]|(?<=\\)\n){0,200}?"
-_COOKIES = re.compile(r"""(?:cookie["']?\s?[:=]|--cookie) ?["']?((?:[\w.%-]{1,80}=[^\s;"']*+(?:; ?)?)++)""")
+_COOKIES = re.compile(
+    r"""(?:cookie["']?\s?[:=]|--cookie| -b(?= ["'])) ?["']?((?:[\w.%-]{1,80}=[^\s;"']*+(?:; ?)?)++)"""
+)
 _COOKIE = re.compile(r"([^\s;=]+)=([^\s;]+)")
 _SESSION_COOKIE = re.compile("sess|sid|auth|token|csrf|xsrf|jwt|login|remember|key")
+
+_LIST = re.compile(
+    r"""(?:(?:api|access|secret)[_-]?key|token|secret|password)s["']? ?[:=] ?"""
+    r"""(\[[^\[\]{}:]{1,1000}+|(?:\r?\n[ \t]{0,24}- \S{1,256}+){1,6})"""
+)
+_LIST_ITEM = re.compile(r"\w[\w+/=.~-]*+")
 
 
 def _rule(trigger: str, pattern: str, accept: Callable[[str], bool], score: float) -> Rule:
@@ -110,6 +118,13 @@ def find_cookies(text: Text) -> Iterator[Span]:
                 yield Span(*cookie.span(2), "SECRET", scores.DISTINCTIVE)
 
 
+def find_listed_secrets(text: Text) -> Iterator[Span]:
+    for listed in _LIST.finditer(text.lower):
+        for item in _LIST_ITEM.finditer(text.string, *listed.span(1)):
+            if looks_random(item[0]) and is_literal(item[0]):
+                yield Span(*item.span(), "SECRET", scores.DISTINCTIVE)
+
+
 def _is_url_password(value: str) -> bool:
     return is_literal(value) and not re.match(r"[0-9]{1,5}[/?#]", value)
 
@@ -121,12 +136,34 @@ def _is_credential(value: str) -> bool:
 RULES = [
     *(_vendor_rule(prefix, rest) for prefix, rest in _VENDOR_KEYS),
     Rule(("SECRET",), "private key(?: block)? ?----", find_key_blocks),
-    Rule(("SECRET",), r"cookie[\"']?\s?[:=]|--cookie", find_cookies),
+    Rule(("SECRET",), r"cookie[\"']?\s?[:=]|--cookie| -b [\"']", find_cookies),
+    Rule(("SECRET",), r"(?:key|token|secret|password)s[\"']? ?[:=]", find_listed_secrets),
     _rule(
         r"://[^\s/:]*:",
         r"""://[^\s/:"'<>]{0,128}+:((?:[^\s@"<>](?!://)){1,512}+(?:@[^\s@/"'<>,;]{0,64}+(?=@))*+)@(?=[\w\[$<{/])""",
         _is_url_password,
         scores.CERTAIN,
+    ),
+    # A database's path holds no "@", so an unescaped password reaches to the last one.
+    _rule(
+        r"(?:sql|postgres|mongodb|redis|amqp)[a-z0-9+]*://",
+        r"""(?:sql|postgres|mongodb|redis|amqp)[a-z0-9+]{0,16}://[^\s/:"'<>]{0,128}+:"""
+        r"""(?![0-9]{1,5}[/?])([^\s"'<>,;=:]{1,128})@(?=\w)""",
+        is_literal,
+        scores.CERTAIN,
+    ),
+    _rule(
+        r"oracle:|sqlplus |(?:exp|imp)dp ",
+        r"""(?:oracle:(?:thin|oci):|\b(?:sqlplus|expdp|impdp) (?:-\w+ )?)\w{1,64}/([^\s"'@]{1,128})""",
+        is_literal,
+        scores.DISTINCTIVE,
+    ),
+    # In a connection string only a semicolon ends a value.
+    _rule(
+        r";(?:password|pwd)=",
+        r"""(?<=\S);(?i:password|pwd)=([^\s;"'=]{1,64}+(?: [^\s;"'=]{1,64}+){1,4})(?=[;"'])""",
+        is_literal,
+        scores.DISTINCTIVE,
     ),
     _rule(r"://[\w-]+@", r"://([\w-]{20,}+)@", looks_random, scores.DISTINCTIVE),
     _rule(
@@ -155,7 +192,8 @@ RULES = [
         " -[paw]",
         rf"\b(?:(?:sshpass|(?:docker|podman|az|oc|registry|cf) login"
         rf"|mongo(?:sh|dump|restore|export)?) {_SAME_COMMAND}(?<= )-p"
-        rf"|redis-cli {_SAME_COMMAND}(?<= )-a|sqlcmd {_SAME_COMMAND}(?<= )-P|ldap\w{{1,8}} {_SAME_COMMAND}(?<= )-w)"
+        rf"|redis-cli {_SAME_COMMAND}(?<= )-a"
+        rf"|(?:sqlcmd|(?:un)?zip|mosquitto_[ps]ub) {_SAME_COMMAND}(?<= )-P|ldap\w{{1,8}} {_SAME_COMMAND}(?<= )-w)"
         rf" ?(?![0-9]+:[0-9]+ ){_ARGUMENT}",
         is_literal,
         scores.DISTINCTIVE,
@@ -181,14 +219,35 @@ RULES = [
         scores.DISTINCTIVE,
     ),
     _rule(
+        r"getconnection\(",
+        r"""getConnection\([^,\n]{1,200},\s{0,24}[^,\n]{1,80},\s{0,24}"([^"\n]{1,200})"\)""",
+        is_literal,
+        scores.DISTINCTIVE,
+    ),
+    _rule(
+        r'(?:password|secret|token|key)" \{',
+        r'variable "\w{0,64}(?:password|secret|token|(?:api|access|secret)_key)" \{'
+        r'[^{}]{0,300}?\bdefault {1,16}= "([^"\n]{1,200})"',
+        is_literal,
+        scores.DISTINCTIVE,
+    ),
+    _rule(
+        r"smbclient |net user ",
+        rf"""\bsmbclient {_SAME_COMMAND}-U ?["']?[^\s%]{{1,64}}%([^\s"']++)"""
+        r"""|\bnet user \S{1,64} "?([^\s/"][^\s"]*+)"?(?= /[a-zA-Z])""",
+        is_literal,
+        scores.DISTINCTIVE,
+    ),
+    _rule(
         r"\spassword ",
         r"\blogin \S{1,128}\s{1,16}password (\S++)(?![^\r\n])",
         is_literal,
         scores.DISTINCTIVE,
     ),
     _rule(
-        r"sudo -s|chpasswd",
-        r"""\becho ["']?(?:[\w.-]{1,32}:)?([^\s"'|]{1,200})["']? ?\| ?(?:sudo -S|(?:sudo )?chpasswd)""",
+        r"sudo -s|chpasswd|password-stdin",
+        r"""\becho ["']?(?:[\w.-]{1,32}:)?([^\s"'|]{1,200})["']? ?\| ?"""
+        rf"(?:sudo -S|(?:sudo )?chpasswd|{_SAME_COMMAND}--password-stdin)",
         is_literal,
         scores.DISTINCTIVE,
     ),

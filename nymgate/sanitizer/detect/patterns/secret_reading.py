@@ -9,11 +9,12 @@ from nymgate.sanitizer.detect.patterns.secret_values import (
 )
 
 _VALUE = re.compile(
-    r"""[bru@]?(?:"([^"\n]{1,256}|[^"\s]++)(?:"|\Z)|'([^'\n]{1,256}|[^'\s]++)(?:'|\Z))"""
+    r"""[bru@]?(?:"([^"\n]{1,256}|[^"\s]++)(?:"|\Z)"""
+    r"""|'([^'\n]{1,256}+(?:''\w[^'\n]{0,256}+){0,4}(?='|\Z)|[^'\s]++)(?:'|\Z))"""
     r"|`([^`\s]{1,256})`|\*\*([^\s*]{1,256})\*\*"
     # A bare value ends where a tag, or the next field of a query or a connection string, begins.
     r"""|(?P<bare>[^\s"'`](?:[A-Za-z0-9]++|(?!</|[&;,][A-Za-z_][\w .-]{0,24}=)[^\s"`'\u3000-\u9fff]"""
-    r"|(?<=\w)'(?=\w))*+)"
+    r"""|(?<=\w)["'`](?=[A-Za-z0-9]))*+)"""
 )
 # A value is judged by its beginning, and read to its end only if it is a secret.
 JUDGED_LENGTH = 320

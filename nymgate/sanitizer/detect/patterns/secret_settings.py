@@ -12,6 +12,7 @@ from nymgate.sanitizer.detect.patterns.secret_reading import (
 )
 from nymgate.sanitizer.detect.patterns.secret_values import (
     is_expression,
+    is_literal,
     is_numbered_name,
     is_ordinary,
     looks_chosen,
@@ -39,6 +40,15 @@ _ABOUT = re.compile(
     re.IGNORECASE,
 )
 _PASSPHRASE = re.compile(r"[a-z]{4,12}(?: [a-z]{4,12}){3,7}(?=\r?\n|\Z)")
+_LINE_START = re.compile(r"(?:\A|\n)[ \t]{0,24}(?:- )?\Z")
+_SEVERAL_WORDS = re.compile(
+    r"[\w@][\w@!#%^&*+?.-]{0,40}+(?: [\w@!%^&*+?][\w@!#%^&*+?-]{0,40}+){1,7}+(?=[ \t]*(?:\r?\n|\Z)| +# )"
+)
+_APP_PASSWORD = re.compile(r"[a-z]{4}(?: [a-z]{4}){3}")
+_ENV_LINE = re.compile(r"^[ \t]*(?:- )?[A-Z][A-Z0-9_]*=", re.MULTILINE)
+_DOTTED_WORDS = re.compile(
+    r"(?!(?:self|this)\.)[A-Za-z]+(?:\.[A-Za-z]+)+[0-9]+|(?:[A-Z][a-z]+\.){2,}[A-Z][a-z]+"
+)
 _ENDS_LINE = re.compile(r"[ \t]*(?:\r?\n|\Z|#)")
 _SPECIFIC_KEY = re.compile(r"secret|key|(?:api|auth|access|bot|refresh)[_-]?token", re.IGNORECASE)
 
@@ -53,10 +63,16 @@ def assigned_secret(text: str, label: Label) -> Value | None:
     is_setting = bool(match["entry"]) or (
         sign == "=" and not match["gap"] and (key.isupper() or key[0] == "-")
     )
+    if label.kind is Kind.PASSWORD and sign.strip() in (":", "=") and not match["suffix"]:
+        phrase_value = _rest_of_line(text, label.end - len(key), match.end(), key, is_setting)
+        if phrase_value:
+            return phrase_value
     value = value_at(text, match.end(), ",;" if is_setting else ".,;:")
     if not value or value.text.lower() == key.lower() or (key in ("PWD", "OLDPWD") and "/" in value.text):
         return None
     dotted_secret = is_setting and looks_generated(value.text) and not re.search(r"[(\[]", value.text)
+    if sign == ":" and _DOTTED_WORDS.fullmatch(value.text) and _ENDS_LINE.match(text, value.end):
+        dotted_secret = label.kind is Kind.PASSWORD and not mentions_secret(value.text)
     if not value.quoted and not dotted_secret and is_expression(value.text):
         return None
     if match["suffix"]:
@@ -71,7 +87,8 @@ def assigned_secret(text: str, label: Label) -> Value | None:
             and not re.fullmatch(r"[0-9_.]+|[A-Z_0-9]+_.*", value.text)
         )
     elif label.kind is Kind.KEY:
-        in_env = key.isupper() and key.endswith("_KEY") and len(value.text) >= 12 and looks_chosen(value.text)
+        in_env = key.isupper() and key.endswith(("_KEY", "SALT", "PEPPER"))
+        in_env = in_env and len(value.text) >= 12 and looks_chosen(value.text)
         accepted = in_env or (looks_random(value.text) and not is_uuid(value.text))
     elif label.kind is Kind.PIN:
         is_hardware = re.match("(?i)gpio|0x|[a-z]{1,2}[0-9]{1,2}$", value.text)
@@ -87,10 +104,40 @@ def assigned_secret(text: str, label: Label) -> Value | None:
         is_data |= sign == "=" and not match["gap"] and (ends_line or key.istitle())
         is_data |= sign.strip() == "=" and ends_line and _is_ini_value(text, label.end - len(key), value)
         phrase = _PASSPHRASE.match(text, value.start) if sign == ":" else None
-        if phrase and not any(map(is_ordinary, phrase[0].split())):
+        if phrase and _is_passphrase(phrase[0]):
             value = Value(phrase[0], value.start, False)
         accepted = _is_password(value, key, is_setting, is_data)
     return value if accepted else None
+
+
+def _rest_of_line(text: str, key_start: int, start: int, key: str, is_setting: bool) -> Value | None:
+    """An unquoted password with spaces in it, on a line of its own."""
+    words = _SEVERAL_WORDS.match(text, start)
+    if not words or not _LINE_START.search(text, max(0, key_start - 32), key_start):
+        return None
+    phrase = words[0]
+    parts = phrase.split()
+    if not is_literal(phrase):
+        return None
+    if is_setting:
+        # Away from other settings, `PGPASSWORD=word psql shop` is a command.
+        nearby = _ENV_LINE.findall(text, max(0, key_start - 200), words.end() + 80)
+        accepted = key.isupper() and (len(nearby) > 1 or bool(_APP_PASSWORD.fullmatch(phrase)))
+    else:
+        accepted = (
+            len(parts) <= 4
+            and key.lower() not in AMBIGUOUS_LABELS
+            and (phrase[0].isupper() or looks_chosen(parts[0]))
+            and any(map(str.isdigit, parts[-1]))
+            and not (MESSAGE.search(phrase) or mentions_secret(phrase) or is_ordinary(parts[0]))
+        )
+    return Value(phrase, start, False) if accepted else None
+
+
+def _is_passphrase(phrase: str) -> bool:
+    """Random words may include one that could also describe a password."""
+    ordinary = sum(map(is_ordinary, phrase.split()))
+    return ordinary == 0 or (ordinary == 1 and not MESSAGE.search(phrase) and not mentions_secret(phrase))
 
 
 def _is_ini_value(text: str, key_start: int, value: Value) -> bool:

@@ -14,6 +14,7 @@ _STAND_IN = re.compile(
     r"|%\(.*|%\w+%|%[sdrvq]|<.*>|<[a-z_-]+|\[[a-z _-]*\]+|!(?:ref|secret|vault|sub|env)|__\w+__|@\w+@"
     # The place where a secret is kept
     r"|(?:~|\.\.?)/.*|(?-i:/[a-z]+/[\w./-]*)|\w+://.*|[a-z]:\\.*|(?:env|os\.environ|vault|arn|file)[:/].*"
+    r"|[\w.-]+[\\/][\w.\\/-]+\.(?:pem|key|json|p8|p12|pfx|jks|txt)"
     # Masked, or to be filled in
     r"|[\W_]*|x{3,}|.*(?:\.\.\.|…|\*\*\*|xxxxx).*|(?:your|insert|enter|replace|put)[ _-].*|.*[ _-]here"
     r"|(?:your|my|the|some|a|new|old|user|db|api|access|test|dummy|fake|example)?[ _-]?(?:api[ _-]?)?"

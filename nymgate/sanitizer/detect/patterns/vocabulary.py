@@ -93,7 +93,8 @@ WORDS = {
     Kind.PASSWORD: """
         password, passwd, passphrase, pass phrase, pwd, pw, pass, psk, passwords, requirepass, passcode, passwort,
         kennwort, mot de passe, mdp, contraseña, clave, senha, palavra passe, wachtwoord, hasło, lösenord,
-        adgangskode, passord, salasana, heslo, şifre, parola, пароль, 密码, パスワード, 비밀번호, security answer
+        adgangskode, passord, salasana, heslo, şifre, parola, пароль, 密码, パスワード, 비밀번호, security answer,
+        db pass, dbpwd, dbpw, mysqlpwd, mysqlpass, smtppass, adminpass, rootpass, rootpw, bindpw, storepass, keypass
     """,
     Kind.TOKEN: """
         secret, token, api key, access key, secret key, secret key base, private key, signing key, encryption key,
@@ -102,7 +103,7 @@ WORDS = {
         bearer, session id, sessid, jsessionid, phpsessid, api schlüssel, clé api, clé d'api, clave api, chave api,
         chiave api, klucz api
     """,
-    Kind.KEY: "key, auth, sig, signature, salt, session, authorization",
+    Kind.KEY: "key, auth, sig, signature, salt, pepper, pat, session, authorization",
     Kind.PIN: """
         pin, cvv, cvv2, cvc, cvc2, security code, verification code, verification value, access code,
         confirmation code, one time code, one time password, otp, totp, 2fa, mfa code, auth code,
