@@ -72,6 +72,8 @@ def load_policy(file: ConfigFile, detector: Detector) -> Policy:
     findable = detector.entity_types | {
         finder.entity_type for each in demands.values() for finder in each.finders
     }
+    if not findable:
+        problems.append(file.problem("sanitizer", "every detector is off, so nothing would be hidden"))
     for key, each in demands.items():
         missing = sorted(
             name for name, settings in each.entities.items() if settings.mode and name not in findable

@@ -35,6 +35,7 @@ def test_hides_the_columns_and_fields_that_are_personal(marked):
         "INSERT INTO t (surname, password) VALUES (?, :password), (%s, $2)",
         'first_name: str\n"last_name": "Last Name"\nserviceFullName: "Object Store"',
         "/home/runner/work, /home/$USER/bin, https://example.org/home/pricing, src/home/widgets",
+        "GET /home/orders 200, <a href='/home/settings'>",
     ],
 )
 def test_leaves_other_tables_and_fields(text):

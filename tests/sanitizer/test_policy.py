@@ -272,6 +272,14 @@ def test_every_problem_is_reported_at_once():
     )
 
 
+def test_something_must_be_findable():
+    detector = StubDetector()
+    detector.entity_types = detector.default_types = frozenset()
+    assert policy_of('[policy]\ndeny = ["Nightjar"]', detector).entity_types == {"DENIED_TERM"}
+    with pytest.raises(ConfigError, match="every detector is off"):
+        policy_of("", detector)
+
+
 def test_a_preset_needs_its_detectors():
     detector = StubDetector()
     detector.entity_types = detector.default_types

@@ -39,7 +39,9 @@ _HOME = re.compile(
     r"(?:/home/|/Users/|\\Users\\|:\\users\\|:/[Uu]sers/|\\Documents and Settings\\)"
     r"(\w[\w.'-]{0,31}+(?: [A-Z][\w.'-]{0,31}+(?=[\\/]))?)"
 )
-_WEB_PATH = re.compile(r"(?:https?://\S*|[\w}@.~])\Z")
+_WEB_PATH = re.compile(r"(?:https?://\S*|[\w}@.~]|href=.)\Z")
+# In capitals only: `head /home/…` reads a file.
+_HTTP_METHODS = ("GET ", "POST ", "PUT ", "PATCH ", "DELETE ", "HEAD ")
 _MOUNT = re.compile(r"(?:/(?:mnt/)?[a-z]|/var|/usr|/export|/data|/host|[ '\"]-[a-z])\Z")
 _SHARED_ACCOUNTS = words(
     """admin administrator all alice api app appuser azureuser bin bob build builder centos ci circleci code coder
@@ -104,6 +106,8 @@ def find_home_directories(text: Text) -> Iterator[Span]:
         name = match[1].rstrip(".'-")
         before = text.before(match.start(), 80)
         if match[0][0] == "/" and _WEB_PATH.search(before) and not _MOUNT.search(before):
+            continue
+        if match[0].startswith("/home/") and text.string.endswith(_HTTP_METHODS, 0, match.start()):
             continue
         is_file = re.search(r"\.(?:html?|php|aspx?|[jt]sx?|py|vue|css|md|txt|json)$", name)
         if len(name) > 2 and not is_file and name.lower().rstrip("0123456789") not in {"", *_SHARED_ACCOUNTS}:
