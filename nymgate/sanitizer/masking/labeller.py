@@ -3,8 +3,8 @@
 import hmac
 import importlib
 from base64 import b32encode
-from collections import Counter
 from collections.abc import Container, Iterable, Iterator
+from functools import lru_cache
 
 import msgspec
 
@@ -15,9 +15,11 @@ from nymgate.sanitizer.mapping import Entry
 _SCOPE_DEPTH = {"deployment": 0, "org": 1, "team": 2, "project": 3}
 
 
-def label_key(key: bytes, tenant: Tenant, scope: str) -> bytes:
+@lru_cache(maxsize=4096)
+def label_key(key: bytes, tenant: Tenant, scope: str) -> hmac.HMAC:
+    """Keyed and empty, to be copied: setting a key up costs more than a digest."""
     shared_by = (tenant.org, tenant.team, tenant.project)[: _SCOPE_DEPTH[scope]]
-    return hmac.digest(key, msgspec.json.encode(shared_by), "sha256")
+    return hmac.new(hmac.digest(key, msgspec.json.encode(shared_by), "sha256"), digestmod="sha256")
 
 
 class Labeller:
@@ -25,7 +27,7 @@ class Labeller:
 
     def __init__(
         self,
-        key: bytes,
+        key: hmac.HMAC,
         *,
         inherited: Iterable[Entry] = (),
         is_answer: bool = False,
@@ -36,7 +38,7 @@ class Labeller:
         self._mark = ANSWER_MARK if is_answer else ""
         self._numbered = numbered
         self._in_the_text = in_the_text
-        self._numbers: Counter[str] = Counter()
+        self._numbers: dict[str, int] = {}
         self.entries = {entry.label: entry for entry in inherited}
         self._labels = {(entry.value, entry.restore): entry.label for entry in self.entries.values()}
 
@@ -53,11 +55,13 @@ class Labeller:
         return label
 
     def _candidates(self, name: str, value: str, same_length: bool) -> Iterator[str]:
-        digest = hmac.digest(self._key, f"{name}\0{value}".encode(), "sha256")
+        keyed = self._key.copy()
+        keyed.update(f"{name}\0{value}".encode())
+        digest = keyed.digest()
         if same_length and len(value) in SAME_LENGTHS:
             yield f"#{(b32encode(digest[:30]).decode() * 6)[: len(value) - 2]}#"
         while self._numbered:
-            self._numbers[name] += 1
+            self._numbers[name] = self._numbers.get(name, 0) + 1
             yield f"<{name}_{self._numbers[name]}>"
         for length in range(CODE_LENGTH, 49, 8):
             yield f"<{name}_{b32encode(digest[: length * 5 // 8]).decode()}>"
