@@ -88,22 +88,22 @@ def export(network: Network, calibration: Iterable[Batch], path: Path) -> None:
     graph = _Graph()
     op = graph.op
 
-    def rows(table: torch.Tensor, indices: str, summed: bool) -> str:
+    def rows(table: torch.Tensor, indices: str, count: int) -> str:
         weights = table.detach().numpy()
         unit = np.float32(np.abs(weights).max() / 127)
         stored = np.round(weights / unit).astype(np.int8)
-        if not summed:
+        if count == 1:
             return op("Mul", graph.floats(op("Gather", stored, indices)), unit)
-        # Summing over the first axis is several times faster than over the second.
+        # ReduceSum takes several times as long as adding the columns one by one.
         values = graph.floats(op("Gather", stored, op("Transpose", indices)))
-        return op("Mul", op("ReduceSum", values, [0], keepdims=0), unit)
+        return op("Mul", op("Sum", *(op("Gather", values, column) for column in range(count))), unit)
 
     words = op("Where", op("Less", "words", LEARNED_WORDS), "words", 0)
     matrix, bias = network.traits.folded()
     parts = [
         op("Mul", graph.floats(op("Gather", network.stems.numpy(), "stems")), np.float32(1 / 32)),
-        op("Add", rows(network.words.weight, words, False), rows(network.affixes.weight, "affixes", True)),
-        rows(network.shapes.weight, "shapes", True),
+        op("Add", rows(network.words.weight, words, 1), rows(network.affixes.weight, "affixes", 5)),
+        rows(network.shapes.weight, "shapes", 3),
         op("Relu", op("Gemm", graph.floats("traits"), matrix / 32, bias)),
     ]
     entry = graph.quantize(op("Concat", *parts, axis=1), limits[network.entry])

@@ -53,8 +53,10 @@ def code_samples(folders: Sequence[Path], common_names: frozenset[str], count: i
         path = random.choice(random.choices(list(files.values()), weights)[0])
         with path.open(encoding="utf-8", errors="replace") as file:
             lines = file.read(100_000).splitlines()
-        first = random.randint(0, max(len(lines) - 3, 0))
-        text = "\n".join(lines[first : first + random.randint(2, 18)])[:600]
+        first = random.randint(0, max(len(lines) - 3, 0)) if random.random() < 0.93 else 0
+        lines = lines[first : first + random.randint(2, 18)]
+        # Names run on below most credits, but a copyright notice is one line of a header worth learning.
+        text = "\n".join(line for line in lines if "Copyright" not in line)[:600]
         if text.strip() and "\ufffd" not in text and not _CREDITS.search(text):
             samples.append(_example(text, common_names))
     return samples

@@ -140,6 +140,7 @@ class Names:
             f"{given} {family[0].upper()}": 1,
             f"{given} {family.upper()}": 2,
             f"{family} {given}": 3,
+            f"{initial}. {given} {self.given(pool)} {family}": 0.3,
             f"{initial}. {given} {family}": 1,
             f"{given} ({self.given(pool)}) {family}": 0.3,
         }

@@ -9,6 +9,7 @@ import numpy as np
 
 from .span import DEFAULT_THRESHOLD, LOWEST_THRESHOLD, Span
 from .tagger_tokens import BREAK, SYMBOL, Array, Tokens
+from .tagger_words import is_everyday_word
 
 # The network's classes, after class 0 for "nothing". Its last output is "a span begins here".
 CLASSES = ("PERSON", "LOCATION", "ORGANIZATION", "STREET_ADDRESS", "ID_NUMBER", "SECRET", "PHONE_NUMBER")
@@ -17,6 +18,8 @@ _CODE = 4
 _POOLS = np.array([0, 1, 2, 3, _CODE]) + 1
 # Per pool, the probability that earns DEFAULT_THRESHOLD, and the one that extends a span over a token.
 _OPERATING_POINTS = (0.2, 0.4, 0.4, 0.35, 0.4)
+# A lone everyday word in lower case ("mark", "bill") needs stronger evidence.
+_EVERYDAY_POINT = 0.6
 _EXTENTS = np.array([0.15, 0.25, 0.25, 0.2, 0.25], np.float32)
 _FLOORS = np.array(_OPERATING_POINTS, np.float32) * 0.4
 # Below a checksum's score, so that a validated pattern names the type of a shared span.
@@ -29,9 +32,11 @@ _SHORTEST_CODE = 3
 # Hyphenated groups of capitals and digits belong to the id that they touch.
 _ID_BEFORE = re.compile(r"\b(?:[A-Z0-9]+-)+\Z")
 _ID_AFTER = re.compile(r"(?:-[A-Z0-9]+\b)+")
-_ID_REACH = 32
+_LOOK_AROUND = 32
 # Between the parts of a name: Robert "Bob" Gale.
 _NICKNAME = re.compile(r' "([^\W\d_a-z][^\W\d_]{1,20})" [^\W\d_a-z]')
+# What follows a password in a query or a connection string.
+_NEXT_FIELD = re.compile(r"&[a-z_]+=|@[a-z][a-z0-9.-]*:[0-9]{2,5}\b")
 _GLUED_WORD = re.compile(r"[^\W\d]+(?=\d)")
 # Letters of the scripts from Thai onwards can be a name by themselves.
 _has_word = re.compile(r"[^\W\d_]{2}|[^\W\d\0-\u0dff]|[^\W\d_][.\u0300-\u0dff]").search
@@ -100,19 +105,24 @@ def _span(text: str, pool: int, run: list[_Token]) -> Span | None:
     if not words:
         return None
     start, end = words[0].start, words[-1].end
-    score = _calibrated(max(token.strength for token in words), _OPERATING_POINTS[pool])
+    point = _OPERATING_POINTS[pool]
+    if pool != _CODE and text[start].islower() and is_everyday_word(text[start:end]):
+        point = _EVERYDAY_POINT
+    score = _calibrated(max(token.strength for token in words), point)
     if pool != _CODE:
         return Span(start, end, CLASSES[pool], score) if _has_word(text, start, end) else None
     votes = list(map(sum, zip(*(token.votes for token in words), strict=True)))
     entity_type = CLASSES[_CODE + votes.index(max(votes))]
     if entity_type == "SECRET":
         start, end = run[0].start, run[-1].end
+        if (following := _NEXT_FIELD.search(text, start + 1, end + _LOOK_AROUND)) and following.start() < end:
+            end = following.start()
     elif entity_type == "PHONE_NUMBER":
         glued = _GLUED_WORD.match(text, start, end)
         start = glued.end() if glued else run[0].start
     else:
-        before = _ID_BEFORE.search(text, max(start - _ID_REACH, 0), start)
-        after = _ID_AFTER.match(text, end, end + _ID_REACH)
+        before = _ID_BEFORE.search(text, max(start - _LOOK_AROUND, 0), start)
+        after = _ID_AFTER.match(text, end, end + _LOOK_AROUND)
         start, end = before.start() if before else start, after.end() if after else end
     return Span(start, end, entity_type, score) if end - start >= _SHORTEST_CODE else None
 

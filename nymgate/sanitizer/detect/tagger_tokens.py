@@ -54,7 +54,7 @@ def code_points(text: str) -> Array:
 
 def prefix_keys(folded: Array, places: Array, firsts: Array, lengths: Array) -> Array:
     """For words laid end to end: at each character, the hash of its word up to there."""
-    terms = folded * _MULTIPLIERS.take(places, mode="wrap")
+    terms = folded * _MULTIPLIERS.take(places & 63)
     sums: Array = terms.cumsum()
     sums -= (sums[firsts] - terms[firsts]).repeat(lengths)
     return (sums >> np.uint64(32)).astype(np.uint32)
