@@ -2,12 +2,14 @@
 
 import hashlib
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
+
+import msgspec
 
 from nymgate.contract.envelopes import Tenant
 
 from .detect.detector import Detector
-from .detect.pieces import split
+from .detect.pieces import Bounds, find_bounds, split
 from .detect.span import Span
 from .policy.resolve import EffectivePolicy
 from .storage.span_cache import SpanCache, pack, unpack
@@ -43,7 +45,7 @@ class Scanner:
         """Raises TooMuchForOne unless `scanned` is given, which holds what the workers made of it."""
         if not policy.treatments:
             return {}
-        split_texts = [split(text) for text in texts]
+        split_texts = [split(text, partial(self._bounds, tenant)) for text in texts]
         piece_texts = [piece.text for pieces in split_texts for piece in pieces]
         ids = self._cache.ids(piece_texts, tenant, self.fingerprint(policy))
         unknown = {
@@ -80,6 +82,17 @@ class Scanner:
         counts = self._scanned, self._cached
         self._scanned = self._cached = 0
         return counts
+
+    def _bounds(self, tenant: Tenant, text: str) -> list[Bounds]:
+        """Cached too, since finding where to cut a long text costs a twentieth of scanning it."""
+        ids = self._cache.ids(
+            [text], tenant, hashlib.sha256(f"bounds/{self._detector.fingerprint}".encode()).digest()
+        )
+        if packed := self._cache.get(ids).get(ids[0]):
+            return msgspec.msgpack.decode(packed, type=list[Bounds])
+        bounds = find_bounds(text)
+        self._cache.put({ids[0]: msgspec.msgpack.encode(bounds)})
+        return bounds
 
     def _make_plan(self, policy: EffectivePolicy) -> tuple[frozenset[str], bytes]:
         """The types to look for, and a digest of all that the result depends on."""

@@ -116,6 +116,15 @@ def test_each_turn_scans_only_what_is_new_and_equals_a_cold_scan(tmp_path, monke
     assert texts(Local(tmp_path / "cold").hide(chat(*turns))) == before
 
 
+def test_a_long_text_is_cut_once_and_comes_out_the_same_from_the_cache(local, monkeypatch):
+    text = "name,email\n" + "".join(f"row {number},{EMAIL}\n" for number in range(3000))
+    first = local.hide(text)
+    assert LABEL.sub(EMAIL, first) == text and EMAIL not in first
+    monkeypatch.setattr("nymgate.sanitizer.scanner.find_bounds", None)
+    local.detector.seen.clear()
+    assert local.hide(text) == first and local.detector.seen == []
+
+
 def test_the_span_cache_is_not_shared_between_tenants(local):
     for org in ("a", "b", "a"):
         local.sanitize(NAME, tenant={"org": org})

@@ -2,8 +2,9 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from nymgate.sanitizer.detect.patterns.rule import Text
 from nymgate.sanitizer.detect.patterns.secret_formats import KEY_BLOCK_END, KEY_BLOCK_START
@@ -44,14 +45,33 @@ class Piece:
         return adopted
 
 
-def split(text: str) -> list[Piece]:
-    """Cuts count from the start, so a text that grows keeps its earlier pieces."""
-    if len(text) <= PIECE_LENGTH + 2 * MARGIN:
-        return [Piece(text)]
+class Bounds(NamedTuple):
+    """Where a piece stands in the whole. It reads from `left` to `right`, and answers for `start` to `end`."""
+
+    header: tuple[int, int]
+    left: int
+    start: int
+    end: int
+    right: int
+    token_end: int | None
+
+    def piece_of(self, text: str) -> Piece:
+        header = text[slice(*self.header)]
+        shift = self.left - len(header)
+        return Piece(
+            header + text[self.left : self.right], shift, self.start - shift, self.end - shift, self.token_end
+        )
+
+
+def find_bounds(text: str) -> list[Bounds]:
+    """Empty for a text that is one piece. Cuts count from the start, so a growing text keeps its earlier pieces."""
     view = normalise(text)
-    if len(view.text) <= PIECE_LENGTH:
-        return [Piece(text)]
-    return list(_Cutter(text, view).pieces())
+    return list(_Cutter(text, view).bounds()) if len(view.text) > PIECE_LENGTH else []
+
+
+def split(text: str, bounds_of: Callable[[str], list[Bounds]] = find_bounds) -> list[Piece]:
+    bounds = bounds_of(text) if len(text) > PIECE_LENGTH + 2 * MARGIN else []
+    return [each.piece_of(text) for each in bounds] or [Piece(text)]
 
 
 class _Cutter:
@@ -62,17 +82,17 @@ class _Cutter:
         self._tables = sorted(find_tables(Text(view.text)), key=lambda table: table.start)
         self._token_end = 0
 
-    def pieces(self) -> Iterator[Piece]:
+    def bounds(self) -> Iterator[Bounds]:
         for start in range(0, len(self._text), PIECE_LENGTH):
             end = min(start + PIECE_LENGTH, len(self._text))
             left, header = self._left_edge(start)
             right, token_end = self._right_edge(start, end)
-            shift = self._sent(left) - len(header)
-            yield Piece(
-                header + self._original[self._sent(left) : self._sent(right)],
-                shift,
-                self._sent(start) - shift,
-                self._sent(end) - shift,
+            yield Bounds(
+                header,
+                self._sent(left),
+                self._sent(start),
+                self._sent(end),
+                self._sent(right),
                 self._sent(token_end) if token_end > right else None,
             )
 
@@ -81,17 +101,17 @@ class _Cutter:
             return len(self._original)
         return self._view.original(position, position)[0] if position else 0
 
-    def _left_edge(self, start: int) -> tuple[int, str]:
+    def _left_edge(self, start: int) -> tuple[int, tuple[int, int]]:
         """Where the piece begins, and the head of the table that it begins in."""
         left = max(0, start - MARGIN)
         table = self._table_at(left)
         if table is None:
             # A word cut in half reads as another word.
-            return max(self._text.rfind(" ", max(0, left - 64), left), max(0, left - 64)), ""
+            return max(self._text.rfind(" ", max(0, left - 64), left), max(0, left - 64)), (0, 0)
         first_row = table.rows[0]
         if left < first_row.end():
-            return table.start, ""
-        header = self._original[self._sent(table.start) : self._sent(first_row.end())]
+            return table.start, (0, 0)
+        header = self._sent(table.start), self._sent(first_row.end())
         return _row_at(table, left).start(), header
 
     def _right_edge(self, start: int, end: int) -> tuple[int, int]:
