@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from http import HTTPStatus
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -54,6 +55,15 @@ def test_a_type_does_not_depend_on_the_others_or_on_the_batch():
     assert len({span.entity_type for span in together}) >= 6
     for name in detector.entity_types:
         assert detector.scan([MIXED], frozenset({name}))[0] == [s for s in together if s.entity_type == name]
+
+
+def test_no_http_status_is_an_address():
+    detector = Detector(DetectorSettings())
+    lines = [f"{status.value} {status.phrase}" for status in HTTPStatus] + ["502 Alder Gateway"]
+    found = detector.scan(lines, frozenset({"STREET_ADDRESS"}))
+    assert [
+        line for line, spans in zip(lines, found, strict=True) if any(s.score >= 0.5 for s in spans)
+    ] == lines[-1:]
 
 
 def test_extra_finders_see_the_normalised_text():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from http import HTTPStatus
 from typing import Protocol
 
 from nymgate.sanitizer.detect.fingerprint import fingerprint
@@ -31,6 +32,10 @@ _ENV_VALUE = re.compile(
 )
 _ESCAPE = re.compile(r"\\.")
 _LONGEST_KEY = 64
+_HTTP_STATUS = re.compile(
+    "|".join(f"{each.value} {re.escape(each.phrase)}" for each in HTTPStatus), re.IGNORECASE
+)
+_LONGEST_STATUS = 40
 _SECRET = frozenset({"SECRET"})
 
 
@@ -80,8 +85,13 @@ class Detector:
         if self._patterns and pattern_types:
             found = [self._patterns.scan(view.text, pattern_types) for view in views]
         if self._ner and (types := wanted & self._ner_types):
-            for spans, tagged in zip(found, self._ner.scan([view.text for view in views]), strict=True):
-                spans += (_below_patterns(span) for span in tagged if span.entity_type in types)
+            seen = [view.text for view in views]
+            for spans, text, tagged in zip(found, seen, self._ner.scan(seen), strict=True):
+                spans += (
+                    _below_patterns(span)
+                    for span in tagged
+                    if span.entity_type in types and not _is_http_status(span, text)
+                )
         own: list[Finder] = [recognizer for recognizer in self._own if recognizer.entity_type in wanted]
         finders = [*own, *extra]
         for index, (text, view) in enumerate(zip(texts, views, strict=True)):
@@ -133,6 +143,14 @@ def _load_ner(settings: DetectorSettings) -> _Ner | None:
         raise
     except Exception as error:  # the runtime's errors have no common base
         raise DetectorSetupError(f"the bundled tagger cannot be loaded: {error}") from error
+
+
+def _is_http_status(span: Span, text: str) -> bool:
+    """A code and its phrase, such as "502 Bad Gateway", have the shape of a street address."""
+    return span.entity_type == "STREET_ADDRESS" and any(
+        status.start() <= span.start and span.end <= status.end()
+        for status in _HTTP_STATUS.finditer(text, span.end - _LONGEST_STATUS, span.start + _LONGEST_STATUS)
+    )
 
 
 def _below_patterns(span: Span) -> Span:
