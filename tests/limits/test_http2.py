@@ -26,10 +26,12 @@ BODY = json.dumps({"content": EMAIL}).encode()
 
 @pytest.fixture
 def client(plain):
+    # Other tests share this sanitizer, and some of them make it log an error.
+    earlier = len(plain.log)
     with FrameClient(plain.port) as client:
         yield client
     assert post(plain, "/sanitize", content=EMAIL).status_code == 200
-    assert '"level":"error"' not in plain.log
+    assert '"level":"error"' not in plain.log[earlier:]
 
 
 def is_served(client, stream):
