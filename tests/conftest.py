@@ -2,11 +2,18 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support import services
+from tests.support.provider import Provider
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def provider():
+    with Provider() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,6 @@ import pytest
 
 from tests.support import services
 from tests.support.local_gateway import LocalGateway, routes_to, sanitizer_table
-from tests.support.provider import Provider
 from tests.support.scripted_sanitizer import ScriptedSanitizer
 
 # Names come from a list, so that these tests do not move with the tagger.
@@ -24,12 +23,6 @@ entities = { CREDIT_CARD = { mode = "block" } }
 def sanitizer(tmp_path_factory):
     with services.sanitizer(tmp_path_factory.mktemp("listed-names"), services.PATIENT + POLICY) as process:
         yield process
-
-
-@pytest.fixture
-def provider():
-    with Provider() as server:
-        yield server
 
 
 @pytest.fixture

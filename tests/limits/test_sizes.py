@@ -12,15 +12,8 @@ from nymgate.contract.duplex import DuplexClient
 from nymgate.contract.errors import StatusError, TransportError
 from tests.sanitizer.harness import EMAIL, post
 from tests.support.local_gateway import LocalGateway, answer_text, routes_to, sanitizer_table
-from tests.support.provider import Provider
 
 MIB = 1 << 20
-
-
-@pytest.fixture
-def provider():
-    with Provider() as server:
-        yield server
 
 
 @pytest.fixture

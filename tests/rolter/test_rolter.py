@@ -10,7 +10,6 @@ import pytest
 from aiohttp import web
 
 from tests.support import provider_dialects, services
-from tests.support.provider import Provider
 
 ENV = {"NYMGATE_SANITIZER_TOKEN": "sesame", "OPENAI_API_KEY": "unused"}
 MODEL = "gpt-4o-mini"
@@ -31,12 +30,6 @@ FAIL_OPEN = {'failure_mode = "fail_closed"': 'failure_mode = "fail_open"'}
 def sanitizer(tmp_path_factory):
     with services.sanitizer(tmp_path_factory.mktemp("sanitizer"), SANITIZER, ENV) as process:
         yield process
-
-
-@pytest.fixture
-def provider():
-    with Provider() as running:
-        yield running
 
 
 @pytest.fixture
