@@ -37,6 +37,7 @@ class Scanner:
         self._detector = detector
         self._cache = cache
         self._plan = lru_cache(maxsize=256)(self._make_plan)
+        self._bounds_fingerprint = hashlib.sha256(f"bounds/{detector.fingerprint}".encode()).digest()
         self._scanned = self._cached = 0
 
     def spans(
@@ -45,7 +46,8 @@ class Scanner:
         """Raises TooMuchForOne unless `scanned` is given, which holds what the workers made of it."""
         if not policy.treatments:
             return {}
-        split_texts = [split(text, partial(self._bounds, tenant)) for text in texts]
+        bounds_of = partial(self._bounds, tenant)
+        split_texts = [split(text, bounds_of) for text in texts]
         piece_texts = [piece.text for pieces in split_texts for piece in pieces]
         ids = self._cache.ids(piece_texts, tenant, self.fingerprint(policy))
         unknown = {
@@ -85,13 +87,11 @@ class Scanner:
 
     def _bounds(self, tenant: Tenant, text: str) -> list[Bounds]:
         """Cached too, since finding where to cut a long text costs a twentieth of scanning it."""
-        ids = self._cache.ids(
-            [text], tenant, hashlib.sha256(f"bounds/{self._detector.fingerprint}".encode()).digest()
-        )
-        if packed := self._cache.get(ids).get(ids[0]):
+        (key,) = self._cache.ids([text], tenant, self._bounds_fingerprint)
+        if packed := self._cache.get([key]).get(key):
             return msgspec.msgpack.decode(packed, type=list[Bounds])
         bounds = find_bounds(text)
-        self._cache.put({ids[0]: msgspec.msgpack.encode(bounds)})
+        self._cache.put({key: msgspec.msgpack.encode(bounds)})
         return bounds
 
     def _make_plan(self, policy: EffectivePolicy) -> tuple[frozenset[str], bytes]:
