@@ -6,7 +6,7 @@ COPY . .
 RUN python -m venv /opt/nymgate \
     && python deploy/gateway_requirements.py > requirements.txt \
     && /opt/nymgate/bin/pip install --no-cache-dir -c constraints.txt -r requirements.txt \
-    && rm -r nymgate/sanitizer/detect/model \
+    && rm -r nymgate/core/detect/tagger/model \
     && /opt/nymgate/bin/pip install --no-cache-dir --no-deps .
 
 FROM python:3.13-slim

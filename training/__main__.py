@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from faker import Faker
 
-from nymgate.sanitizer.detect.tagger_tokens import Tokenizer
+from nymgate.core.detect.tagger.tokens import Tokenizer
 
 from . import corpora, lexicon, mixture, negatives, vocabulary
 from .examples import Example

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from nymgate.sanitizer.detect.tagger_spans import CLASSES
+from nymgate.core.detect.tagger.spans import CLASSES
 
 # A label is the set of classes that a token may belong to, as bits. One bit means that it is certain.
 NOTHING, PERSON, LOCATION, ORGANIZATION, ADDRESS, ID_NUMBER, SECRET, PHONE = (

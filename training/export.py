@@ -10,9 +10,9 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import nn
 
-from nymgate.sanitizer.detect.tagger import MODEL_FORMAT
-from nymgate.sanitizer.detect.tagger_spans import CLASSES
-from nymgate.sanitizer.detect.tagger_tokens import DILATIONS
+from nymgate.core.detect.tagger.network import MODEL_FORMAT
+from nymgate.core.detect.tagger.spans import CLASSES
+from nymgate.core.detect.tagger.tokens import DILATIONS
 
 from .fit import Batch
 from .lexicon import TRAIT_COUNT

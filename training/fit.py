@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nymgate.sanitizer.detect.tagger_spans import CLASSES
-from nymgate.sanitizer.detect.tagger_tokens import Tokenizer, neighbours
+from nymgate.core.detect.tagger.spans import CLASSES
+from nymgate.core.detect.tagger.tokens import Tokenizer, neighbours
 
 from .examples import ANYTHING, NOTHING, Example
 from .network import Network, Outputs

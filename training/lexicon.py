@@ -14,7 +14,7 @@ from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 from spacy.strings import hash_string
 
-from nymgate.sanitizer.detect import tagger_tokens as tokens
+from nymgate.core.detect.tagger import tokens
 
 from .examples import LOCATION, NOTHING, ORGANIZATION, PERSON, Example
 from .generate.names import Pool

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nymgate.sanitizer.detect.tagger_spans import CLASSES
-from nymgate.sanitizer.detect.tagger_tokens import AFFIX_BITS, DILATIONS, SHAPE_COUNT
+from nymgate.core.detect.tagger.spans import CLASSES
+from nymgate.core.detect.tagger.tokens import AFFIX_BITS, DILATIONS, SHAPE_COUNT
 
 from .lexicon import GIVEN, STEM_WIDTH, SURNAME, TRAIT_COUNT
 

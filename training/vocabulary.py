@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import wordfreq
 
-from nymgate.sanitizer.detect.tagger_tokens import Tokenizer
+from nymgate.core.detect.tagger.tokens import Tokenizer
 
 from .examples import NOTHING, PERSON, Example
 from .generate.names import Pool

@@ -154,8 +154,8 @@ async def _presidio_cost(lab: Lab, presidio: Server, requests: list[list[str]]) 
 
 def _detector_cost(lab: Lab) -> float:
     # Imported late, so that this process shares no library with the ones whose memory is measured.
-    from nymgate.sanitizer.detect.detector import Detector
-    from nymgate.sanitizer.detect.settings import DetectorSettings
+    from nymgate.core.detect.detector import Detector
+    from nymgate.core.detect.settings import DetectorSettings
 
     detector, shape = Detector(DetectorSettings("none", True, ())), lab.inputs.real_prompts
     detector.scan(lab.inputs.history.make(100_000).texts, detector.default_types, [])

@@ -20,10 +20,10 @@ def command(config_path: Path | None, unfolded: bool) -> None:
 
     Exits with 0 if the config is valid, and 2 if not. It contacts no server and writes no file.
     """
+    from nymgate.core.setup import Setup
     from nymgate.gateway.config import load_gateway_config
     from nymgate.sanitizer.config import PolicyTables, ServiceTables
     from nymgate.sanitizer.http.listener import tls_context
-    from nymgate.sanitizer.loading import Setup
 
     from .check_output import print_config
 

@@ -8,13 +8,10 @@ from urllib.parse import urlsplit
 
 import click
 
-from nymgate.gateway.config import GatewayConfig, describe
-from nymgate.sanitizer.config import ServiceSettings
-from nymgate.sanitizer.loading import Setup
-from nymgate.sanitizer.policy.layers import CompiledBase, CompiledRule
-from nymgate.sanitizer.policy.resolve import EffectivePolicy, Policy
-from nymgate.sanitizer.policy.settings import Profile
-from nymgate.sanitizer.preview.policy_view import (
+from nymgate.core.policy.layers import CompiledBase, CompiledRule
+from nymgate.core.policy.resolve import EffectivePolicy, Policy
+from nymgate.core.policy.settings import Profile
+from nymgate.core.preview.policy_view import (
     OFF,
     Group,
     audience,
@@ -23,6 +20,9 @@ from nymgate.sanitizer.preview.policy_view import (
     own_types,
     policy_view,
 )
+from nymgate.core.setup import Setup
+from nymgate.gateway.config import GatewayConfig, describe
+from nymgate.sanitizer.config import ServiceSettings
 
 from .check_scopes import unmatched
 from .terminal import MODE_COLOURS, one_line

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from nymgate.common.config import nearest
+from nymgate.core.policy.resolve import any_glob
+from nymgate.core.policy.settings import RuleScope
 from nymgate.gateway.config.tables import DEMO, GatewayConfig
-from nymgate.sanitizer.policy.resolve import any_glob
-from nymgate.sanitizer.policy.settings import RuleScope
 
 
 def unmatched(scope: RuleScope, gateway: GatewayConfig) -> Iterator[str]:

@@ -66,8 +66,8 @@ def command(
     One file, or - for standard input, is printed masked. For more, the findings are listed.
     Exits with 0 if nothing was found, 1 if something was, and 2 if anything could not be scanned.
     """
-    from nymgate.sanitizer.loading import Setup
-    from nymgate.sanitizer.policy.resolve import Scope
+    from nymgate.core.policy.resolve import Scope
+    from nymgate.core.setup import Setup
     from nymgate.sanitizer.storage.state import load_keys
 
     from . import scan_output

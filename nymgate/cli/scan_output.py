@@ -12,7 +12,7 @@ from typing import TextIO
 import click
 import msgspec
 
-from nymgate.sanitizer.preview.policy_view import counted
+from nymgate.core.preview.policy_view import counted
 
 from .scan_inputs import STDIN
 from .scan_work import Advance, Report

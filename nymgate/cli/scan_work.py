@@ -13,15 +13,15 @@ from msgspec import Struct
 
 from nymgate.common.logs import describe
 from nymgate.contract.envelopes import Blocked
-from nymgate.sanitizer.keys import Keys
-from nymgate.sanitizer.loading import Setup
-from nymgate.sanitizer.policy.resolve import Scope
-from nymgate.sanitizer.preview.marks import Found
-from nymgate.sanitizer.preview.passages import Segment
-from nymgate.sanitizer.preview.previewer import Previewer
-from nymgate.sanitizer.preview.source import Source
-from nymgate.sanitizer.refusals import Refusal
-from nymgate.sanitizer.scanner import Pieces, Scanned
+from nymgate.core.keys import Keys
+from nymgate.core.policy.resolve import Scope
+from nymgate.core.preview.marks import Found
+from nymgate.core.preview.passages import Segment
+from nymgate.core.preview.previewer import Previewer
+from nymgate.core.preview.source import Source
+from nymgate.core.refusals import Refusal
+from nymgate.core.scanning import Pieces, Scanned
+from nymgate.core.setup import Setup
 
 from .scan_inputs import Input, Unreadable, read
 

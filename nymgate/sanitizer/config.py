@@ -9,10 +9,9 @@ from valkey.connection import parse_url
 from nymgate.common.access import is_loopback
 from nymgate.common.auth import Auth, SecretEnv
 from nymgate.common.config import SANITIZER_PORT, ConfigPath, ExistingFile, Port, Section, default_state_dir
-
-from .detect.settings import DetectorSettings
-from .keys import DEFAULT_KEY_ENV, key_from_env
-from .policy.settings import Base, Profile, Rule
+from nymgate.core.detect.settings import DetectorSettings
+from nymgate.core.keys import DEFAULT_KEY_ENV, key_from_env
+from nymgate.core.policy.settings import Base, Profile, Rule
 
 
 def _ner(written: Any, validate: ValidatorFunctionWrapHandler) -> Any:

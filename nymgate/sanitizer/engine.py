@@ -15,19 +15,19 @@ from nymgate.contract.envelopes import (
     Tenant,
 )
 from nymgate.contract.wire import TooDeepError, decode
+from nymgate.core import refusals
+from nymgate.core.document.content import read_content
+from nymgate.core.placeholders.mapping import Mapping
+from nymgate.core.policy.resolve import EffectivePolicy, Scope
+from nymgate.core.refusals import Refusal
+from nymgate.core.restore.content import restore_content
+from nymgate.core.restore.restorer import Restorer
+from nymgate.core.sanitize import Masked, mask
+from nymgate.core.scanning import Scanner, TooMuchForOne
+from nymgate.core.setup import Setup
 
-from . import refusals
 from .console.work import ConsoleWork
-from .document.content import read_content
-from .loading import Setup
-from .mapping import Mapping
-from .masking.mask import Masked, mask
-from .policy.resolve import EffectivePolicy, Scope
-from .refusals import Refusal
 from .replies import Answer, opens_as_answer, refused, unknown_token
-from .restoring.content import restore_content
-from .restoring.restorer import Restorer
-from .scanner import Scanner, TooMuchForOne
 from .sharing import Share, joined
 from .storage.state import State
 

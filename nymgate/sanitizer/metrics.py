@@ -3,9 +3,9 @@
 from prometheus_client import Counter, Gauge, Histogram
 
 from nymgate.common.metrics import new_registry
+from nymgate.core import refusals
+from nymgate.core.policy.resolve import Policy
 
-from . import refusals
-from .policy.resolve import Policy
 from .replies import Answer
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)

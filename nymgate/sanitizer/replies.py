@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import msgspec
 
 from nymgate.contract.envelopes import Blocked, SanitizeReply
-
-from .refusals import Refusal
+from nymgate.core.refusals import Refusal
 
 # A gateway that knows nothing of `blocked` forwards this, and the provider rejects it.
 _REFUSED_CONTENT = msgspec.Raw(b'"The request was refused by the PII sanitizer."')

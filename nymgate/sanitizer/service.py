@@ -8,16 +8,16 @@ import ssl
 from nymgate.common.config import ConfigFile
 from nymgate.common.reload import log_reloaded, watch_config
 from nymgate.common.serving import bind, run_service, serve
+from nymgate.core.policy.changes import weakenings
+from nymgate.core.setup import Setup, load_policy
 
 from .config import ServiceTables
-from .dispatch import Dispatcher
 from .engine import Engine
 from .http.endpoints import Endpoints
 from .http.listener import Listener, tls_context
-from .loading import Setup, load_policy
 from .metrics import Metrics
-from .policy.changes import weakenings
 from .storage.state import State
+from .workers.dispatch import Dispatcher
 
 
 def run(file: ConfigFile) -> None:

@@ -3,7 +3,7 @@
 import pickle
 from dataclasses import dataclass
 
-from .scanner import Scanned
+from nymgate.core.scanning import Scanned
 
 
 @dataclass(slots=True)

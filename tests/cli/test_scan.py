@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from nymgate.cli.main import main
-from nymgate.sanitizer.detect.detector import Detector
+from nymgate.core.detect.detector import Detector
 from tests.sanitizer.harness import CARD, EMAIL, chat, post
 from tests.support import services
 

@@ -4,10 +4,10 @@ import random
 import string
 from functools import cache
 
-from nymgate.sanitizer.detect.detector import Detector
-from nymgate.sanitizer.detect.patterns.scanner import PatternScanner
-from nymgate.sanitizer.detect.settings import DetectorSettings
-from nymgate.sanitizer.detect.span import DEFAULT_THRESHOLD
+from nymgate.core.detect.detector import Detector
+from nymgate.core.detect.patterns.scanner import PatternScanner
+from nymgate.core.detect.settings import DetectorSettings
+from nymgate.core.detect.span import DEFAULT_THRESHOLD
 
 
 @cache

@@ -10,13 +10,13 @@ import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nymgate.sanitizer.detect import recognizer_files
-from nymgate.sanitizer.detect.detector import Detector
-from nymgate.sanitizer.detect.patterns.prefilter import Prefilter, relax
-from nymgate.sanitizer.detect.patterns.presidio_classes import presidio
-from nymgate.sanitizer.detect.patterns.scanner import REPLACED
-from nymgate.sanitizer.detect.settings import DetectorSettings, DetectorSetupError
-from nymgate.sanitizer.detect.span import Span
+from nymgate.core.detect import recognizer_files
+from nymgate.core.detect.detector import Detector
+from nymgate.core.detect.patterns.prefilter import Prefilter, relax
+from nymgate.core.detect.patterns.presidio_classes import presidio
+from nymgate.core.detect.patterns.scanner import REPLACED
+from nymgate.core.detect.settings import DetectorSettings, DetectorSetupError
+from nymgate.core.detect.span import Span
 from tests.detect.marked import check, patterns_only
 
 PRESIDIO_CONF = Path(find_spec("presidio_analyzer").origin).parent / "conf"
@@ -117,7 +117,7 @@ import sys, threading
 def refuse(event, arguments):
     assert not event.startswith(("socket.connect", "socket.get", "socket.send")), event
 sys.addaudithook(refuse)
-from nymgate.sanitizer.detect.detector import Detector, DetectorSettings
+from nymgate.core.detect.detector import Detector, DetectorSettings
 detector = Detector(DetectorSettings())
 assert detector.scan([{MIXED!r}], detector.entity_types)[0]
 assert threading.active_count() == 1

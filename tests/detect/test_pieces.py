@@ -4,11 +4,11 @@ from functools import cache
 
 import pytest
 
-from nymgate.sanitizer.detect import pieces
-from nymgate.sanitizer.detect.detector import Detector
-from nymgate.sanitizer.detect.pieces import MARGIN, PIECE_LENGTH, split
-from nymgate.sanitizer.detect.settings import DetectorSettings
-from nymgate.sanitizer.detect.tagger import OVERLAP
+from nymgate.core.detect import pieces
+from nymgate.core.detect.detector import Detector
+from nymgate.core.detect.pieces import MARGIN, PIECE_LENGTH, split
+from nymgate.core.detect.settings import DetectorSettings
+from nymgate.core.detect.tagger.network import OVERLAP
 from tests.detect.marked import jumble, key_block, merged, patterns_only
 
 

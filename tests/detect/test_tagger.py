@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nymgate.sanitizer.detect import tagger as module
-from nymgate.sanitizer.detect.settings import DetectorSetupError
-from nymgate.sanitizer.detect.span import DEFAULT_THRESHOLD, LOWEST_THRESHOLD
-from nymgate.sanitizer.detect.tagger import OVERLAP, Tagger
-from nymgate.sanitizer.detect.tagger_words import MODEL_DIR, is_everyday_word
+from nymgate.core.detect import tagger as module
+from nymgate.core.detect.settings import DetectorSetupError
+from nymgate.core.detect.span import DEFAULT_THRESHOLD, LOWEST_THRESHOLD
+from nymgate.core.detect.tagger.network import OVERLAP, Tagger
+from nymgate.core.detect.tagger.words import MODEL_DIR, is_everyday_word
 
 PEOPLE = [
     ("The keys were collected by Henrietta J. Oakhurst on Friday.", ["Henrietta J. Oakhurst"]),

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nymgate.sanitizer.detect.view import normalise
+from nymgate.core.detect.view import normalise
 from tests.detect.marked import check
 
 

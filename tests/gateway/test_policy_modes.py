@@ -6,9 +6,9 @@ import re
 import pytest
 
 from nymgate.common.config import ConfigFile
-from nymgate.sanitizer.detect.tagger import Tagger
+from nymgate.core.detect.tagger.network import Tagger
+from nymgate.core.setup import Setup
 from nymgate.sanitizer.engine import Engine
-from nymgate.sanitizer.loading import Setup
 from nymgate.sanitizer.storage.state import State
 from tests.support import services
 from tests.support.local_gateway import LocalGateway, answer_text, events_of, routes_to, sanitizer_table

@@ -5,7 +5,7 @@ import json
 from hpack import Encoder
 from hypothesis import strategies as st
 
-from nymgate.sanitizer.document import fields
+from nymgate.core.document import fields
 from tests.limits import frames
 from tests.limits.parsers import LABEL
 from tests.sanitizer.harness import EMAIL, NAME

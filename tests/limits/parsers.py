@@ -17,19 +17,19 @@ from nymgate.contract.errors import ContractError, ViolationError
 from nymgate.contract.stream_responder import StreamResponder
 from nymgate.contract.stream_sender import StreamSender
 from nymgate.contract.wire import HalfCharacterError, LineSplitter
+from nymgate.core.document import fields, media
+from nymgate.core.document.json_text import cuts_in_json, escape, is_json
+from nymgate.core.placeholders.mapping import Entry, Mapping
+from nymgate.core.placeholders.shapes import LabelShapes
+from nymgate.core.restore.content import restore_content
+from nymgate.core.restore.restorer import Restorer
 from nymgate.gateway.streams.chat import ChatEvents
 from nymgate.gateway.streams.messages import MessagesEvents
 from nymgate.gateway.streams.responses import ResponsesEvents
 from nymgate.gateway.streams.restorer import StreamRestorer
 from nymgate.gateway.streams.sse import EventBuffer, data_of, split_events
-from nymgate.sanitizer.document import fields, media
-from nymgate.sanitizer.document.json_text import cuts_in_json, escape, is_json
 from nymgate.sanitizer.http.exchange import Response
 from nymgate.sanitizer.http.http2 import ServerLink
-from nymgate.sanitizer.labels import LabelShapes
-from nymgate.sanitizer.mapping import Entry, Mapping
-from nymgate.sanitizer.restoring.content import restore_content
-from nymgate.sanitizer.restoring.restorer import Restorer
 from tests.limits.frames import PREFACE
 from tests.sanitizer.harness import EMAIL
 

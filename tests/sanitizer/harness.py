@@ -7,10 +7,10 @@ import tomllib
 import httpx
 
 from nymgate.common.config import ConfigFile
+from nymgate.core.detect.span import Span
+from nymgate.core.setup import Setup, load_policy
 from nymgate.sanitizer.config import ServiceSettings
-from nymgate.sanitizer.detect.span import Span
 from nymgate.sanitizer.engine import Engine
-from nymgate.sanitizer.loading import Setup, load_policy
 from nymgate.sanitizer.sharing import Share
 from nymgate.sanitizer.storage.state import State
 

@@ -33,7 +33,7 @@ def test_labels_are_scoped_to_the_project_unless_widened(tmp_path):
 
 def test_a_collision_lengthens_the_later_label(local, monkeypatch):
     monkeypatch.setattr(
-        "nymgate.sanitizer.masking.labeller.b32encode", lambda data: b"A" * (len(data) * 8 // 5)
+        "nymgate.core.placeholders.minting.b32encode", lambda data: b"A" * (len(data) * 8 // 5)
     )
     reply = local.sanitize(f"{NAME}, {OTHER}")
     assert reply["content"] == "<PERSON_AAAAAAAA>, <PERSON_AAAAAAAAAAAAAAAA>"
@@ -120,7 +120,7 @@ def test_a_long_text_is_cut_once_and_comes_out_the_same_from_the_cache(local, mo
     text = "name,email\n" + "".join(f"row {number},{EMAIL}\n" for number in range(3000))
     first = local.hide(text)
     assert LABEL.sub(EMAIL, first) == text and EMAIL not in first
-    monkeypatch.setattr("nymgate.sanitizer.scanner.find_bounds", None)
+    monkeypatch.setattr("nymgate.core.scanning.find_bounds", None)
     local.detector.seen.clear()
     assert local.hide(text) == first and local.detector.seen == []
 

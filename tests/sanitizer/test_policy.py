@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from nymgate.common.config import ConfigError
 from nymgate.contract.envelopes import Tenant
-from nymgate.sanitizer.masking.mask import mask
-from nymgate.sanitizer.policy.changes import weakenings
-from nymgate.sanitizer.policy.resolve import Scope
-from nymgate.sanitizer.policy.settings import Mode
-from nymgate.sanitizer.policy.templates import TEMPLATES
+from nymgate.core.policy.changes import weakenings
+from nymgate.core.policy.resolve import Scope
+from nymgate.core.policy.settings import Mode
+from nymgate.core.policy.templates import TEMPLATES
+from nymgate.core.sanitize import mask
 from tests.sanitizer.harness import CARD, EMAIL, LABEL, NAME, Local, StubDetector, chat, policy_of
 
 NO_CARDS = '[[rules]]\nname = "no-cards"\nscope = { org = "bank" }\nentities = { CREDIT_CARD = { mode = "block" } }\n'

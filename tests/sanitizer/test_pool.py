@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from nymgate.sanitizer.pool import Overloaded, Pool
-from nymgate.sanitizer.worker import MAX_GROWTH_BYTES, WorkerFault
+from nymgate.sanitizer.workers.pool import Overloaded, Pool
+from nymgate.sanitizer.workers.process import MAX_GROWTH_BYTES, WorkerFault
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from nymgate.contract.envelopes import StreamLine
 from nymgate.contract.stream_responder import StreamResponder
-from nymgate.sanitizer.labels import LabelShapes
-from nymgate.sanitizer.mapping import Entry, Mapping
-from nymgate.sanitizer.restoring.content import restore_content
-from nymgate.sanitizer.restoring.restorer import Restorer
+from nymgate.core.placeholders.mapping import Entry, Mapping
+from nymgate.core.placeholders.shapes import LabelShapes
+from nymgate.core.restore.content import restore_content
+from nymgate.core.restore.restorer import Restorer
 
 QUOTED = 'Zoë "Z"\\Hart'
 VALUES = {

@@ -9,7 +9,7 @@ from functools import cache
 
 from faker import Faker
 
-from nymgate.sanitizer.detect.tagger_spans import CLASSES
+from nymgate.core.detect.tagger.spans import CLASSES
 
 from ..examples import ADDRESS, ID_NUMBER, LOCATION, NOTHING, ORGANIZATION, PERSON, PHONE, SECRET
 from . import codes

@@ -10,10 +10,11 @@ from typing import Any
 
 from yarl import URL
 
-from ..duplex import Duplex, DuplexClient
-from ..envelopes import MAX_HELD
-from ..errors import ContractError, ViolationError
-from ..wire import LineSplitter
+from nymgate.contract.duplex import Duplex, DuplexClient
+from nymgate.contract.envelopes import MAX_HELD
+from nymgate.contract.errors import ContractError, ViolationError
+from nymgate.contract.wire import LineSplitter
+
 from .case import RejectedError, RuleError, expect, expect_that, is_count
 
 CONTENT = "0/content"

@@ -10,8 +10,9 @@ from typing import Any
 
 import httpx
 
-from ..duplex import DuplexClient
-from ..envelopes import NDJSON, SECRET_HEADER, TRACE_HEADER
+from nymgate.contract.duplex import DuplexClient
+from nymgate.contract.envelopes import NDJSON, SECRET_HEADER, TRACE_HEADER
+
 from . import bodies
 from .case import CannotRunError, NotApplicableError, RejectedError, RuleError, expect_that, show
 from .settings import Endpoint, HttpVersion, Settings

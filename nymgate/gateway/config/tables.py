@@ -8,8 +8,8 @@ from pydantic import AfterValidator, Field, SecretStr, field_validator, model_va
 
 from nymgate.common.auth import SecretEnv
 from nymgate.common.config import ConfigPath, Port, Section, default_state_dir, nearest, secret_from_env
+from nymgate.gateway.egress import EgressPolicy
 
-from ..egress import EgressPolicy
 from .sanitizer import PiiSanitizer
 from .values import Certificates, Name, Positive, ProxyUrl, Seconds, ServiceUrl, StoreUrl
 

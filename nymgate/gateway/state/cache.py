@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 import msgspec
 
-from ..config.tables import GatewayConfig, RouteCache
-from ..documents import LARGE_BYTES, encode
-from ..exchange import Answer, Exchange, Outbound
-from ..metrics import Metrics
-from ..streams.sse import data_of, split_events
+from nymgate.gateway.config.tables import GatewayConfig, RouteCache
+from nymgate.gateway.documents import LARGE_BYTES, encode
+from nymgate.gateway.exchange import Answer, Exchange, Outbound
+from nymgate.gateway.metrics import Metrics
+from nymgate.gateway.streams.sse import data_of, split_events
+
 from .stores import Store, StoreError
 
 CACHE_HEADER = "x-nymgate-cache"

@@ -16,10 +16,9 @@ from pathlib import Path
 from prometheus_client import Counter
 
 from nymgate.common.logs import log
-
-from ..config.tables import PayloadCapture
-from ..documents import encode
-from ..exchange import Answer, Exchange, Outbound
+from nymgate.gateway.config.tables import PayloadCapture
+from nymgate.gateway.documents import encode
+from nymgate.gateway.exchange import Answer, Exchange, Outbound
 
 FORMAT_VERSION = 1
 MAX_QUEUED = 1024

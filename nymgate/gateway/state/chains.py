@@ -11,13 +11,13 @@ import msgspec
 
 from nymgate.common.sealing import Seal
 from nymgate.contract.envelopes import Finding
+from nymgate.gateway.callers import Caller
+from nymgate.gateway.documents import Document, give_way, value_of
+from nymgate.gateway.endpoints import Endpoint
+from nymgate.gateway.errors import GatewayError
+from nymgate.gateway.exchange import Answer, Screened
+from nymgate.gateway.streams.sse import data_of, split_events
 
-from ..callers import Caller
-from ..documents import Document, give_way, value_of
-from ..endpoints import Endpoint
-from ..errors import GatewayError
-from ..exchange import Answer, Screened
-from ..streams.sse import data_of, split_events
 from . import compactions
 from .stores import Store, StoreError
 

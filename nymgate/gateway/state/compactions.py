@@ -2,8 +2,8 @@
 
 import msgspec
 
-from ..documents import Fields, value_of
-from ..streams.frames import Json, objects, part
+from nymgate.gateway.documents import Fields, value_of
+from nymgate.gateway.streams.frames import Json, objects, part
 
 # Every request that asks for a summary or replays one, and every answer with one, has these bytes.
 CLUE = b'"compact'

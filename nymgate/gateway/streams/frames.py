@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from nymgate.contract.stream_sender import Delta
+from nymgate.gateway.documents import encode
 
-from ..documents import encode
 from .sse import with_data
 
 Json = dict[str, Any]

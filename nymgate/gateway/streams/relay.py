@@ -7,9 +7,9 @@ from contextlib import suppress
 from nymgate.contract.duplex import Duplex
 from nymgate.contract.envelopes import RestoreReply
 from nymgate.contract.errors import ContractError, TransportError
+from nymgate.gateway.delivery import Delivery
+from nymgate.gateway.errors import GatewayError
 
-from ..delivery import Delivery
-from ..errors import GatewayError
 from .restorer import StreamRestorer
 
 # Waiting for the end of the reply lets the next stream reuse the connection.

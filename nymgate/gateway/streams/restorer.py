@@ -10,8 +10,8 @@ from nymgate.contract.envelopes import Finding
 from nymgate.contract.errors import ViolationError
 from nymgate.contract.stream_sender import StreamSender
 from nymgate.contract.wire import decode
+from nymgate.gateway.documents import encode
 
-from ..documents import encode
 from .frames import EventReader, Frame, Json, Verdict
 from .sse import data_of, split_events
 

@@ -2,7 +2,7 @@
 
 import codecs
 
-from ..errors import GatewayError
+from nymgate.gateway.errors import GatewayError
 
 MAX_EVENT_BYTES = 32 * 1024 * 1024
 

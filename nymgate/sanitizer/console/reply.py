@@ -4,13 +4,13 @@ import msgspec
 from msgspec import Struct
 
 from nymgate.contract.envelopes import Blocked, Tenant
-from nymgate.sanitizer.policy.resolve import EffectivePolicy, Policy, Scope
-from nymgate.sanitizer.policy.settings import Profile, Rule
-from nymgate.sanitizer.preview.marks import Found
-from nymgate.sanitizer.preview.passages import Segment
-from nymgate.sanitizer.preview.policy_view import PolicyView, audience, policy_view
-from nymgate.sanitizer.preview.previewer import Preview
-from nymgate.sanitizer.preview.source import Source
+from nymgate.core.policy.resolve import EffectivePolicy, Policy, Scope
+from nymgate.core.policy.settings import Profile, Rule
+from nymgate.core.preview.marks import Found
+from nymgate.core.preview.passages import Segment
+from nymgate.core.preview.policy_view import PolicyView, audience, policy_view
+from nymgate.core.preview.previewer import Preview
+from nymgate.core.preview.source import Source
 
 # The reply holds the text three times, and a browser must lay it out.
 MAX_PASTE_BYTES = 8 * 1024 * 1024

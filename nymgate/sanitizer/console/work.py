@@ -3,13 +3,13 @@
 import pickle
 
 from nymgate.contract.wire import decode
-from nymgate.sanitizer.keys import Keys
-from nymgate.sanitizer.loading import Setup
-from nymgate.sanitizer.preview.previewer import Previewer
-from nymgate.sanitizer.preview.source import Source
-from nymgate.sanitizer.refusals import Refusal
+from nymgate.core.keys import Keys
+from nymgate.core.preview.previewer import Previewer
+from nymgate.core.preview.source import Source
+from nymgate.core.refusals import Refusal
+from nymgate.core.scanning import TooMuchForOne
+from nymgate.core.setup import Setup
 from nymgate.sanitizer.replies import Answer
-from nymgate.sanitizer.scanner import TooMuchForOne
 from nymgate.sanitizer.sharing import Share, joined
 
 from .reply import QUESTION, console_reply

@@ -13,15 +13,15 @@ from nymgate.common.logs import log, loggable_id
 from nymgate.contract.envelopes import TRACE_HEADER
 from nymgate.contract.errors import TransportError, ViolationError
 from nymgate.contract.wire import HalfCharacterError
-from nymgate.sanitizer import refusals
+from nymgate.core import refusals
 from nymgate.sanitizer.console.page import PREVIEW_HEADERS, PREVIEW_PATH, pages
 from nymgate.sanitizer.console.reply import MAX_PASTE_BYTES
-from nymgate.sanitizer.dispatch import Dispatcher
 from nymgate.sanitizer.metrics import ENDPOINTS, Metrics
-from nymgate.sanitizer.pool import Overloaded
 from nymgate.sanitizer.replies import Answer, HttpError, opens_as_answer, refused
 from nymgate.sanitizer.storage.store import StoreError
-from nymgate.sanitizer.worker import WorkerFault
+from nymgate.sanitizer.workers.dispatch import Dispatcher
+from nymgate.sanitizer.workers.pool import Overloaded
+from nymgate.sanitizer.workers.process import WorkerFault
 
 from .exchange import Handler, Request, Response
 from .reading import TooLarge, read_body

@@ -11,10 +11,10 @@ from nymgate.contract.envelopes import NDJSON, StreamOpen
 from nymgate.contract.errors import ViolationError
 from nymgate.contract.stream_responder import StreamResponder
 from nymgate.contract.wire import LineSplitter, decode
-from nymgate.sanitizer.dispatch import Dispatcher
+from nymgate.core.restore.restorer import Restorer
 from nymgate.sanitizer.metrics import Metrics
 from nymgate.sanitizer.replies import Answer
-from nymgate.sanitizer.restoring.restorer import Restorer
+from nymgate.sanitizer.workers.dispatch import Dispatcher
 
 from .exchange import AbortStream, Request, Response
 from .reading import READ_SECONDS

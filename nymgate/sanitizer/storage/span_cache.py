@@ -9,8 +9,8 @@ import msgspec
 from nymgate.common.logs import log
 from nymgate.common.sealing import Seal
 from nymgate.contract.envelopes import Tenant
-from nymgate.sanitizer.detect.span import Span
-from nymgate.sanitizer.keys import Keys
+from nymgate.core.detect.span import Span
+from nymgate.core.keys import Keys
 
 from .store import Store, StoreError, tenant_glob, tenant_prefix
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from nymgate.common.config import secret_from_env
 from nymgate.common.serving import StartupError
+from nymgate.core.keys import Keys, key_from_env, key_from_state
 from nymgate.sanitizer.config import ServiceSettings
-from nymgate.sanitizer.keys import Keys, key_from_env, key_from_state
 
 from .span_cache import MAX_ROWS, SpanCache
 from .sqlite import SqliteStore

@@ -7,7 +7,7 @@ import msgspec
 
 from nymgate.common.sealing import Seal
 from nymgate.contract.envelopes import Tenant
-from nymgate.sanitizer.mapping import Mapping
+from nymgate.core.placeholders.mapping import Mapping
 
 from .store import Store, tenant_glob, tenant_prefix
 

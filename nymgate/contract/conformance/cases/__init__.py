@@ -1,6 +1,7 @@
 """Every case, in the order in which they run."""
 
-from ..case import Case
+from nymgate.contract.conformance.case import Case
+
 from . import envelopes, hiding, holdback, isolation, restoring, stream_lines
 
 CASES: tuple[Case, ...] = tuple(

@@ -3,10 +3,10 @@
 import base64
 import json
 
-from .. import bodies
-from ..case import case, expect, expect_hidden, expect_that, is_count
-from ..stream import encode
-from ..target import Target, message_texts, placeholder_in, preparing, token_in
+from nymgate.contract.conformance import bodies
+from nymgate.contract.conformance.case import case, expect, expect_hidden, expect_that, is_count
+from nymgate.contract.conformance.stream import encode
+from nymgate.contract.conformance.target import Target, message_texts, placeholder_in, preparing, token_in
 
 
 @case("sanitize/reply/has-content", must="The reply is a 2xx with a JSON object that has content.")

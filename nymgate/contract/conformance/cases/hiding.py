@@ -2,9 +2,16 @@
 
 import json
 
-from .. import bodies
-from ..case import case, expect, expect_hidden, expect_that
-from ..target import Target, answer_text, dig, message_texts, placeholder_in, preparing
+from nymgate.contract.conformance import bodies
+from nymgate.contract.conformance.case import case, expect, expect_hidden, expect_that
+from nymgate.contract.conformance.target import (
+    Target,
+    answer_text,
+    dig,
+    message_texts,
+    placeholder_in,
+    preparing,
+)
 
 _DEFAULT_CAP = 256 * 1024
 # Rolter parses 127 levels, so it takes a body this deep but not the reply that wraps it.

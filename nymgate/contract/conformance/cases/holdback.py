@@ -3,10 +3,11 @@
 import random
 from itertools import pairwise, zip_longest
 
-from ...envelopes import MAX_HELD
-from .. import bodies
-from ..case import case, expect, expect_that
-from ..target import Minted, Target, preparing
+from nymgate.contract.conformance import bodies
+from nymgate.contract.conformance.case import case, expect, expect_that
+from nymgate.contract.conformance.target import Minted, Target, preparing
+from nymgate.contract.envelopes import MAX_HELD
+
 from .restoring import as_arguments, expect_arguments, mangled
 
 _ARGUMENTS = "0/tool_calls/0"

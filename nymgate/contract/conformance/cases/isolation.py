@@ -3,11 +3,18 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from .. import bodies
-from ..case import NotApplicableError, RejectedError, case, expect, expect_hidden, expect_that
-from ..settings import Endpoint
-from ..stream import encode
-from ..target import TENANT, Minted, Target, preparing
+from nymgate.contract.conformance import bodies
+from nymgate.contract.conformance.case import (
+    NotApplicableError,
+    RejectedError,
+    case,
+    expect,
+    expect_hidden,
+    expect_that,
+)
+from nymgate.contract.conformance.settings import Endpoint
+from nymgate.contract.conformance.stream import encode
+from nymgate.contract.conformance.target import TENANT, Minted, Target, preparing
 
 
 async def _redeem(

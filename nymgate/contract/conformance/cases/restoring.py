@@ -2,9 +2,9 @@
 
 import json
 
-from .. import bodies
-from ..case import case, expect, expect_that, is_count
-from ..target import Minted, Target, dig, message_texts, preparing, token_in
+from nymgate.contract.conformance import bodies
+from nymgate.contract.conformance.case import case, expect, expect_that, is_count
+from nymgate.contract.conformance.target import Minted, Target, dig, message_texts, preparing, token_in
 
 
 def mangled(minted: Minted) -> str:

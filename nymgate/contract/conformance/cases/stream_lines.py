@@ -2,11 +2,11 @@
 
 import asyncio
 
-from ...envelopes import NDJSON, WINDOW_BYTES, WINDOW_LINES
-from .. import bodies
-from ..case import case, expect
-from ..stream import CONTENT, Stream
-from ..target import Minted, Target
+from nymgate.contract.conformance import bodies
+from nymgate.contract.conformance.case import case, expect
+from nymgate.contract.conformance.stream import CONTENT, Stream
+from nymgate.contract.conformance.target import Minted, Target
+from nymgate.contract.envelopes import NDJSON, WINDOW_BYTES, WINDOW_LINES
 
 
 async def _mint(sanitizer: Target) -> Minted:

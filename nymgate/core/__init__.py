@@ -1,0 +1,1 @@
+"""Sanitizing and restoring. It knows nothing of HTTP, processes or the console."""

@@ -1,0 +1,219 @@
+"""Values that the words before them identify: `customer_no: 5512098`, "mon numéro de compte est ..."."""
+
+import re
+from collections.abc import Iterator
+
+from nymgate.core.detect.span import Span
+
+from . import scores
+from .labels import Label
+from .phones import EXTENSION
+from .rule import Text
+from .secrets.labels import find_secret
+from .secrets.values import looks_random
+from .shapes import is_date_or_amount, is_timestamp, is_uuid
+from .vocabulary import LINKS, NUMBER_BEFORE, Kind
+
+_PUNCTUATION = r"""(?:[\s"'`*:=#>()\[\]|,.№°_-]|</?\w{1,8}>)"""
+# Punctuation, markup and one linking word; else a few words of the same sentence that end in a link.
+_LINK = rf"(?<!\w)(?i:{LINKS}|value)(?![\w-]){_PUNCTUATION}{{0,6}}?|[是为は]:? ?"
+_DIRECT = rf"{_PUNCTUATION}{{0,40}}?(?:{_LINK})??"
+_LOOSE = rf"""(?:,? [^\s\d:=]{{1,20}}(?<![.!?;])){{1,7}}?(?: (?i:{LINKS}):?|:|,) ["'*(]{{0,2}}"""
+_CODE = (
+    r"(?<![A-Za-z0-9])(?:(?!IS |NO |ID )[A-Z]{1,4} (?=[0-9]))?(?=[A-Za-z_/-]{0,16}[0-9])"
+    r"[A-Za-z0-9]{1,40}+(?:[-/._][A-Za-z0-9]{1,24}+){0,7}+"
+    # More groups after a space, unless they begin a word, a time or an amount
+    r"(?: (?:[0-9]{2,}+|[A-Z]+[0-9]|[0-9][A-Z])[A-Z0-9]{0,12}+(?:[-/][A-Z0-9]{1,12}+){0,3}+(?![a-z%]|[:.,][0-9])"
+    r"| (?:[0-9]|[A-Z](?= [0-9]{2}|[.,;\x22\n]|\Z))(?![\w%]|[:.,/-][0-9]| [a-z])){0,7}+"
+    r"(?![A-Za-z0-9(@%]|(?<![0-9]{4})[,:][0-9]{2,3}\b)"
+)
+_NUMBER = (
+    r"\(?\+?[0-9](?:(?:[ ./-]|\) ?-?|[ -]?\("
+    r"|(?<![0-9] [0-9]{3})(?<![0-9]{6}) [/-] )?[0-9]){5,16}(?![0-9]|[:.][0-9])" + EXTENSION
+)
+_DIRECT_CODE, _LOOSE_CODE = (re.compile(f"{gap}({_CODE})") for gap in (_DIRECT, _LOOSE))
+_DIRECT_NUMBER, _LOOSE_NUMBER = (re.compile(f"{gap}(?<![0-9A-Za-z])({_NUMBER})") for gap in (_DIRECT, _LOOSE))
+_GLUED_NUMBER = re.compile(rf"(?=(?:[0-9][ ./-]?){{9}})({_NUMBER})(?![A-Za-z]*[0-9])")
+_GLUED_CODE = re.compile(r"[0-9](?:[.-]?[0-9]){6,19}+(?![A-Za-z0-9])")
+_PLATE = re.compile(rf"{_DIRECT}(?<![A-Za-z0-9])([A-ZÄÖÜ0-9]{{1,8}}(?:[ -][A-Z0-9]{{1,5}}\b){{0,3}})\b")
+_NEXT_CODE = re.compile(rf"""["']?(?:,| and| or| und| et| y) ["']?({_CODE})""")
+_NEXT_NUMBER = re.compile(rf"""["']?(?:,|;| /| and| or| und| oder| ou| o| y) ["']?({_NUMBER})""")
+# In "MRN-0048213" the label is a part of the number.
+_CAPITAL_PREFIX = re.compile(r"(?<![A-Za-z])[A-Z]{2,8}-?\Z")
+_DIGIT = re.compile("[0-9]")
+_NUMBER_BEFORE = re.compile(
+    rf"(?<![^\W_])(?:{NUMBER_BEFORE})\.?[ _]?(?:(?:de la|del|de|di|du|da|do)[ _]?|d')?\Z"
+)
+_SENTENCE_BREAK = re.compile(r"\n\s*\n|\.\s*\n|[\"'],\s*[\"']|,\s*\n")
+_QUANTITY = re.compile(
+    r" ?(?:[€$£%]|(?:usd|eur|gbp|euros?|dollars|bytes|rows|times|users|items|tokens|records|ms)\b)"
+)
+# Common in code, where a short number after them is a row's key and nobody's number.
+_PROGRAMMERS_WORDS = re.compile(
+    "user|record|case|client|document|chart|tenant|driver|acc(?!ou|t)|fall|personal|social|national|dl|sin"
+)
+
+_FIELD_SIGN = re.compile(r"""["'*]{0,2} ?[:=#]""")
+_ROUND_NUMBER = re.compile(r"[0-9]{6,}|[0-9]{3,}\.[0-9]{4,}")
+# An address in memory, a hash, a file, a standard or something with a version
+_NOT_A_CODE = re.compile(
+    r"0x.*|[0-9a-f]{32,}|.*\.[a-z]{2,4}|(?:ISO|RFC|CVE|SHA|UTF|PEP)(?:\b|[0-9]).*|0+"
+    r"|[A-Za-z-]+[ -]v?[0-9]\.[0-9]\b.*|BSD-.*"
+)
+
+_WORD = r"[^\W\d_a-z][^\W\d_]{0,40}+(?:(?:''|[.'-])[^\W\d_]{1,40}+){0,4}\.?"
+_PARTICLES = "(?:(?:van|von|der|den|de|del|la|los|da|dos|di|du|le|bin|al|y) ){0,2}"
+PERSON_NAME = rf"{_PARTICLES}{_WORD}(?:,? {_PARTICLES}{_WORD}){{0,4}}"
+_FIELD = (
+    r"""(?:["']|\*\*)?(?: ?:(?:\*\*)?[ \t]{0,8}["']?| ?=>? ?["']|>"""
+    # The last cell of a row that is no header
+    r"| {0,40}\| {0,8}(?=[^|\n]{1,120}\|(?:\Z|\r?\n(?![|: ]*-))))"
+)
+_NAME_FIELD = re.compile(
+    rf"""{_FIELD}({_PARTICLES}{_WORD}(?: {_PARTICLES}{_WORD}){{0,4}})(?=["'<,;|\r\n\t]|\Z| [ (|])"""
+)
+_STREET_FIELD = re.compile(
+    rf"{_FIELD}([^\s\"'<>|{{$\[][^\n\r\"<>|;:={{}}()\t]{{4,80}}?)(?=[\"<|;\r\n\t]|'[,}}]|,|\.?\Z|\. [A-Z]|  )"
+)
+_THING_NAME = re.compile(r"(?<=[a-z_])(?<!user)(?<!user_)full")
+_NOT_A_NAME = re.compile(
+    r"string|str|text|none|null|true|false|unknown|n/?a|optional|required|varchar|yes|no|tbd|test|any|.*(?:name|field)",
+    re.IGNORECASE,
+)
+
+_SECRETS = frozenset({Kind.PASSWORD, Kind.TOKEN, Kind.KEY, Kind.PIN, Kind.SEED_PHRASE})
+_CODES = frozenset({Kind.DOCUMENT, Kind.HOLDER, Kind.CARD, Kind.IBAN})
+ENTITY_TYPES = ("ID_NUMBER", "PHONE_NUMBER", "CREDIT_CARD", "IBAN_CODE", "SECRET", "PERSON", "STREET_ADDRESS")
+
+
+def find_labelled(text: Text) -> Iterator[Span]:
+    string = text.string
+    secret_end = 0
+    for label in text.labels:
+        kind = label.kind
+        if kind in _SECRETS:
+            if label.start >= secret_end:  # a label inside a long secret would read it all again
+                for span in find_secret(string, label):
+                    secret_end = span.end
+                    yield span
+        elif kind in _CODES:
+            if _DIGIT.search(string, label.end, label.end + 100):
+                yield from _codes(text, label)
+        elif kind is Kind.PHONE or kind is Kind.CALL:
+            if _DIGIT.search(string, label.end, label.end + 100):
+                yield from _phones(string, label)
+        elif kind is Kind.PLATE:
+            match = _PLATE.match(string, label.end)
+            if match and len(match[1]) >= 5 and _DIGIT.search(match[1]) and not is_date_or_amount(match[1]):
+                yield Span(*match.span(1), "ID_NUMBER", scores.LABELLED)
+        elif kind is Kind.PERSON:
+            match = _NAME_FIELD.match(string, label.end)
+            if match and is_name(match[1]) and not _THING_NAME.match(text.lower, label.start):
+                yield Span(
+                    match.start(1), match.start(1) + len(match[1].rstrip(".")), "PERSON", scores.LABELLED
+                )
+        elif (
+            kind is Kind.STREET and (match := _STREET_FIELD.match(string, label.end)) and is_street(match[1])
+        ):
+            yield Span(*match.span(1), "STREET_ADDRESS", scores.LABELLED)
+
+
+def is_numbered(lowered: str, label: Label) -> bool:
+    return label.numbered or _NUMBER_BEFORE.search(lowered, max(0, label.start - 20), label.start) is not None
+
+
+def count_digits(value: str) -> int:
+    return len(_DIGIT.findall(value))
+
+
+def is_code(value: str, least_digits: int) -> bool:
+    """Letters make a code more telling, so one with letters needs fewer digits."""
+    value = value.removesuffix(".0")  # as spreadsheets export a whole number
+    digit_count = count_digits(value)
+    if digit_count < least_digits and not (len(value) <= 24 and looks_random(value)):
+        capitals = sum(map(str.isupper, value))
+        too_plain = digit_count + capitals < max(least_digits, 5) + (3 if digit_count < 3 else 0)
+        if not digit_count or too_plain or "_" in value or (" " in value and digit_count < 4):
+            return False
+    if is_date_or_amount(value) and not _ROUND_NUMBER.fullmatch(value):
+        return False
+    return not is_uuid(value) and not _NOT_A_CODE.fullmatch(value)
+
+
+def is_phone(value: str, least_digits: int) -> bool:
+    number = re.split("[A-Za-z]", value, maxsplit=1)[0].strip(" ,").removesuffix(".0")
+    is_address = re.fullmatch(r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}", number) and count_digits(number) != 9
+    is_date = is_date_or_amount(number) and not re.fullmatch(
+        r"[0-9]{3}[0-9 .]*000|[0-9]{3}\.[0-9]{4,7}", number
+    )
+    return least_digits <= count_digits(number) <= 17 and not is_address and not is_date
+
+
+def is_name(value: str) -> bool:
+    return len(value) > 1 and not _NOT_A_NAME.fullmatch(value)
+
+
+def is_street(value: str) -> bool:
+    return (
+        " " in value and bool(re.search(r"[^\W\d]{3}", value)) and bool(re.search(r"(?<![\w.])[0-9]", value))
+    )
+
+
+def code_type(kind: Kind, value: str) -> str:
+    if kind is Kind.CARD and re.fullmatch(r"(?:[0-9][ .-]?){12,19}", value):
+        return "CREDIT_CARD"
+    return "IBAN_CODE" if kind is Kind.IBAN else "ID_NUMBER"
+
+
+def _codes(text: Text, label: Label) -> Iterator[Span]:
+    string = text.string
+    named = label.kind in (Kind.DOCUMENT, Kind.IBAN) or is_numbered(text.lower, label)
+    in_code = label.kind is Kind.HOLDER and _PROGRAMMERS_WORDS.match(text.lower, label.start)
+    if in_code and not named and not _FIELD_SIGN.match(string, label.end):
+        return
+    if label.kind is Kind.DOCUMENT and (glued := _GLUED_CODE.match(string, label.end)):
+        if not is_date_or_amount(glued[0]) and not is_timestamp(glued[0]):
+            yield Span(*glued.span(), "ID_NUMBER", scores.LABELLED)
+        return
+    match = _DIRECT_CODE.match(string, label.end)
+    if match:
+        least_digits = (6 if in_code else 4) if named else (8 if in_code else 6)
+        if _SENTENCE_BREAK.search(string, label.end, match.start(1)):
+            return
+        if not named and (
+            is_timestamp(match[1]) or is_date_or_amount(match[1]) or count_digits(match[1]) < 5
+        ):
+            return
+    elif named and not in_code:
+        match, least_digits = _LOOSE_CODE.match(string, label.end), 6
+    if not match:
+        return
+    if label.kind is Kind.IBAN or (label.kind is Kind.CARD and not named):
+        least_digits = 10
+    for _ in range(8):
+        if not match or not is_code(match[1], least_digits) or _QUANTITY.match(text.lower, match.end()):
+            return
+        prefix = _CAPITAL_PREFIX.search(string, max(label.start, match.start(1) - 9), match.start(1))
+        start = prefix.start() if prefix else match.start(1)
+        yield Span(start, match.end(1), code_type(label.kind, match[1]), scores.LABELLED)
+        following = _NEXT_CODE.match(string, match.end())
+        match = following if following and len(following[1]) == len(match[1]) else None
+
+
+def _phones(text: str, label: Label) -> Iterator[Span]:
+    match = (
+        _DIRECT_NUMBER.match(text, label.end)
+        or _GLUED_NUMBER.match(text, label.end)
+        or _LOOSE_NUMBER.match(text, label.end)
+    )
+    if not match or _SENTENCE_BREAK.search(text, label.end, match.start(1)):
+        return
+    least_digits = 7
+    if label.kind is Kind.CALL and match[1].isdigit():
+        least_digits = 20 if is_timestamp(match[1]) else 9
+    for _ in range(8):
+        if not match or not is_phone(match[1], least_digits):
+            return
+        start = match.start(1) + (match[1][0] == "(" and ")" not in match[1])
+        yield Span(start, match.end(1), "PHONE_NUMBER", scores.NAMED)
+        match = _NEXT_NUMBER.match(text, match.end())

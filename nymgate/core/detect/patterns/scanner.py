@@ -1,0 +1,67 @@
+"""Runs the built-in rules that a text can satisfy."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+from nymgate.core.detect.span import Span
+
+from . import (
+    addresses,
+    dates,
+    labelled,
+    network,
+    payments,
+    phones,
+    tables,
+)
+from .national import NationalIds
+from .prefilter import Prefilter
+from .presidio_classes import presidio
+from .rule import Rule, Text
+from .secrets import formats
+
+# Presidio's recognizers that a rule of ours stands in for, and their types.
+REPLACED = {
+    "CreditCardRecognizer": "CREDIT_CARD",
+    "CryptoRecognizer": "CRYPTO",
+    "DateRecognizer": "DATE_TIME",
+    "EmailRecognizer": "EMAIL_ADDRESS",
+    "IbanRecognizer": "IBAN_CODE",
+    "IpRecognizer": "IP_ADDRESS",
+    "MacAddressRecognizer": "MAC_ADDRESS",
+    "PhoneRecognizer": "PHONE_NUMBER",
+    "UrlRecognizer": "URL",
+    "ZaMobileNumberRecognizer": "PHONE_NUMBER",
+    "ZaTelephoneNumberRecognizer": "PHONE_NUMBER",
+}
+
+
+class PatternScanner:
+    def __init__(self, more_recognizers: Iterable[Any] = ()) -> None:
+        recognizers = [build() for name, build in presidio().predefined.items() if name not in REPLACED]
+        self._rules = [
+            *addresses.RULES,
+            *dates.RULES,
+            *network.RULES,
+            *payments.RULES,
+            *phones.RULES,
+            *formats.RULES,
+            *NationalIds([*recognizers, *more_recognizers]).rules(),
+            Rule(labelled.ENTITY_TYPES, "", labelled.find_labelled),
+            Rule(tables.ENTITY_TYPES, r"\n|values\s*\(", tables.find_in_tables),
+        ]
+        self._plan = lru_cache(maxsize=8)(self._plan_for)
+        self.entity_types = frozenset(name for rule in self._rules for name in rule.entity_types)
+
+    def _plan_for(self, wanted: frozenset[str]) -> tuple[list[Rule], Prefilter]:
+        rules = [rule for rule in self._rules if not wanted.isdisjoint(rule.entity_types)]
+        return rules, Prefilter(rule.trigger for rule in rules)
+
+    def scan(self, string: str, wanted: frozenset[str]) -> list[Span]:
+        text = Text(string)
+        rules, prefilter = self._plan(wanted)
+        spans: list[Span] = []
+        for index in prefilter.candidates(string):
+            spans += rules[index].find(text)
+        return [span for span in spans if span.entity_type in wanted] if spans else spans

@@ -1,0 +1,263 @@
+"""Secrets that a format gives away: vendors' keys, key blocks, URLs, headers and command lines."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+
+from nymgate.core.detect.patterns import scores
+from nymgate.core.detect.patterns.rule import Rule, Text
+from nymgate.core.detect.span import Span
+
+from .values import is_literal, looks_generated, looks_random
+
+_B64, _URL64, _ALNUM = "[A-Za-z0-9+/=]", "[A-Za-z0-9_-]", "[A-Za-z0-9]"
+
+# A prefix, which is also the trigger, and the rest. Lengths are lower bounds: vendors lengthen their keys.
+_VENDOR_KEYS = [
+    ("sk-", f"{_URL64}{{20,}}"),  # OpenAI, Anthropic, OpenRouter, DeepSeek
+    ("(?:[sr]k_(?:live|test|prod)|whsec)_", f"{_ALNUM}{{10,}}"),  # Stripe
+    ("(?:AKIA|ASIA|ABIA|ACCA)", "[A-Z0-9]{16}(?![A-Za-z0-9])"),  # AWS
+    ("(?:gh[pousr]|github_pat)_", "[A-Za-z0-9_]{20,}"),
+    ("gl(?:pat|ptt|dt|rt|cbt|oas)-", rf"{_URL64}{{16,}}(?:\.{_URL64}{{2,}})*"),  # GitLab
+    ("(?:xox[abeoprs]|xapp)-", "[A-Za-z0-9-]{10,}"),  # Slack
+    ("(?:AIza|GOCSPX-|1//0)", f"{_URL64}{{24,}}"),  # Google
+    (r"ya29\.", "[A-Za-z0-9._-]{20,}"),
+    (r"SG\.", rf"{_URL64}{{16,}}\.{_URL64}{{16,}}"),  # SendGrid
+    (r"(?:hv[sbr]|dp\.(?:pt|st|sa))\.", "[A-Za-z0-9._-]{24,}"),  # Vault, Doppler
+    (
+        "(?:hf|npm|gsk|r8|shp(?:at|ca|pa|ss)|do[opr]_v1|lin_api|ntn|secret|sbp|pcsk|sk|fw|re)_",
+        f"{_ALNUM}{{24,}}{_URL64}*",
+    ),
+    (
+        "(?:lsv2_(?:pt|sk)|sb_secret|dckr_pat|glsa|glc|sntry[su]|nfp|pscale_(?:tkn|pw)|rubygems)_",
+        "[A-Za-z0-9_=+/-]{24,}",
+    ),
+    (
+        "(?:pypi-Ag|xai-|pplx-|nvapi-|tvly-|xkeysib-|PMAK-|NRAK-|sq0(?:atp|csp)-|tskey-|ATATT3)",
+        "[A-Za-z0-9_=-]{20,}",
+    ),
+    ("AGE-SECRET-KEY-1", "[A-Z0-9]{50,}"),
+    ("(?:dapi|key-|SK)", "[0-9a-f]{32}(?![A-Za-z0-9])"),  # Databricks, Mailgun, Twilio
+    (r"\d{8,10}:AA", f"{_URL64}{{32,}}"),  # Telegram
+    (
+        "eyJ",
+        rf"{_URL64}{{8,}}+\.{_URL64}*+(?:\.{_URL64}++){{1,3}}|{_URL64}{{8,}}+\.eyJ{_URL64}++",
+    ),  # JWT, JWE
+    (
+        r"\$(?:2[abxy]|argon2(?:id|i|d)|[156y]|apr1|scrypt)\$",
+        r"[A-Za-z0-9$./+=,]{24,}(?<![.,])",
+    ),  # password hashes
+]
+
+KEY_BLOCK_START = re.compile(r"BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY")
+KEY_BLOCK_END = re.compile(r"END [A-Z0-9 ]{0,24}PRIVATE KEY")
+# Between two lines of a key there may be headers, quotes, indentation and line numbers.
+_BETWEEN_LINES = r"(?:(?!-----)[\s\S])"
+_KEY_BLOCK = re.compile(
+    rf"{KEY_BLOCK_START.pattern}(?: BLOCK)? ?-{{4,5}}(?:"
+    rf"{_BETWEEN_LINES}{{0,200}}?{_B64}{{32,}}+(?:{_BETWEEN_LINES}{{0,48}}?{_B64}{{32,}}+)*+"
+    rf"(?:[\s\S]{{0,120}}?{KEY_BLOCK_END.pattern}(?: BLOCK)? ?-{{4,5}}|\r?\n{_B64}++(?![^\r\n]))?"
+    rf"|\s{{0,8}}{_B64}{{8}}[A-Za-z0-9+/=.\s]{{0,400}}-{{4,5}} ?{KEY_BLOCK_END.pattern}(?: BLOCK)? ?-{{4,5}})"
+)
+
+_ARGUMENT = r"""(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|([^\s"'`;|-][^\s"'`;|]*+))"""
+_SAME_COMMAND = r"(?:[^\n|;&]|(?<=\\)\n){0,200}?"
+_COOKIES = re.compile(
+    r"""(?:cookie["']?\s?[:=]|--cookie| -b(?= ["'])) ?["']?((?:[\w.%-]{1,80}=[^\s;"']*+(?:; ?)?)++)"""
+)
+_COOKIE = re.compile(r"([^\s;=]+)=([^\s;]+)")
+_SESSION_COOKIE = re.compile("sess|sid|auth|token|csrf|xsrf|jwt|login|remember|key")
+
+_LIST = re.compile(
+    r"""(?:(?:api|access|secret)[_-]?key|token|secret|password)s["']? ?[:=] ?"""
+    r"""(\[[^\[\]{}:]{1,1000}+|(?:\r?\n[ \t]{0,24}- \S{1,256}+){1,6})"""
+)
+_LIST_ITEM = re.compile(r"\w[\w+/=.~-]*+")
+
+
+def _rule(trigger: str, pattern: str, accept: Callable[[str], bool], score: float) -> Rule:
+    """The secret is the last group that matched."""
+    compiled = cache(lambda: re.compile(pattern))
+
+    def find(text: Text) -> Iterator[Span]:
+        for match in compiled().finditer(text.string):
+            group = match.lastindex or 0
+            if accept(match[group]):
+                yield Span(*match.span(group), "SECRET", score)
+
+    return Rule(("SECRET",), trigger, find)
+
+
+def _vendor_rule(prefix: str, rest: str) -> Rule:
+    pattern = rf"(?<![A-Za-z0-9]){prefix}(?:{rest})"
+    if prefix == "eyJ":
+        pattern = rf"(?<![A-Za-z0-9_-]){prefix}(?:{rest})"  # a failed match is not retried inside the token
+    return _rule(f"(?:^|[^a-z0-9]){prefix}", pattern, _is_issued, scores.CERTAIN)
+
+
+def _is_issued(key: str) -> bool:
+    """Not `sk-your-key-goes-here`, `ghp_xxxxxxxx` or a long name in code."""
+    body = key[4:260]
+    if len(set(body)) < 6 or re.search("x{8}|X{8}", body):
+        return False
+    return (key.isupper() and "_" not in key) or looks_generated(body)
+
+
+def find_key_blocks(text: Text) -> Iterator[Span]:
+    for match in _KEY_BLOCK.finditer(text.string):
+        dashes = 5 if text.before(match.start(), 5) in ("-----", "---- ") else 0
+        yield Span(match.start() - dashes, match.end(), "SECRET", scores.CERTAIN)
+
+
+def find_cookies(text: Text) -> Iterator[Span]:
+    for header in _COOKIES.finditer(text.lower):
+        for cookie in _COOKIE.finditer(text.string, *header.span(1)):
+            name, value = cookie[1].lower(), cookie[2]
+            if name in ("domain", "path", "expires") or not is_literal(value):
+                continue
+            if looks_random(value) or (len(value) >= 6 and _SESSION_COOKIE.search(name)):
+                yield Span(*cookie.span(2), "SECRET", scores.DISTINCTIVE)
+
+
+def find_listed_secrets(text: Text) -> Iterator[Span]:
+    for listed in _LIST.finditer(text.lower):
+        for item in _LIST_ITEM.finditer(text.string, *listed.span(1)):
+            if looks_random(item[0]) and is_literal(item[0]):
+                yield Span(*item.span(), "SECRET", scores.DISTINCTIVE)
+
+
+def _is_url_password(value: str) -> bool:
+    return is_literal(value) and not re.match(r"[0-9]{1,5}[/?#]", value)
+
+
+def _is_credential(value: str) -> bool:
+    return is_literal(value) and looks_generated(value) and value != "realm="
+
+
+RULES = [
+    *(_vendor_rule(prefix, rest) for prefix, rest in _VENDOR_KEYS),
+    Rule(("SECRET",), "private key(?: block)? ?----", find_key_blocks),
+    Rule(("SECRET",), r"cookie[\"']?\s?[:=]|--cookie| -b [\"']", find_cookies),
+    Rule(("SECRET",), r"(?:key|token|secret|password)s[\"']? ?[:=]", find_listed_secrets),
+    _rule(
+        r"://[^\s/:]*:",
+        r"""://[^\s/:"'<>]{0,128}+:((?:[^\s@"<>](?!://)){1,512}+(?:@[^\s@/"'<>,;]{0,64}+(?=@))*+)@(?=[\w\[$<{/])""",
+        _is_url_password,
+        scores.CERTAIN,
+    ),
+    # A database's path holds no "@", so an unescaped password reaches to the last one.
+    _rule(
+        r"(?:sql|postgres|mongodb|redis|amqp)[a-z0-9+]*://",
+        r"""(?:sql|postgres|mongodb|redis|amqp)[a-z0-9+]{0,16}://[^\s/:"'<>]{0,128}+:"""
+        r"""(?![0-9]{1,5}[/?])([^\s"'<>,;=:]{1,128})@(?=\w)""",
+        is_literal,
+        scores.CERTAIN,
+    ),
+    _rule(
+        r"oracle:|sqlplus |(?:exp|imp)dp ",
+        r"""(?:oracle:(?:thin|oci):|\b(?:sqlplus|expdp|impdp) (?:-\w+ )?)\w{1,64}/([^\s"'@]{1,128})""",
+        is_literal,
+        scores.DISTINCTIVE,
+    ),
+    # In a connection string only a semicolon ends a value.
+    _rule(
+        r";(?:password|pwd)=",
+        r"""(?<=\S);(?i:password|pwd)=([^\s;"'=]{1,64}+(?: [^\s;"'=]{1,64}+){1,4})(?=[;"'])""",
+        is_literal,
+        scores.DISTINCTIVE,
+    ),
+    _rule(r"://[\w-]+@", r"://([\w-]{20,}+)@", looks_random, scores.DISTINCTIVE),
+    _rule(
+        r"@(?:tcp|unix)\(", r"(?<!\w)\w{1,64}+:([^\s\"'`]{1,128})@(?:tcp|unix)\(", is_literal, scores.CERTAIN
+    ),
+    _rule(
+        r"hooks\.slack\.com/|/api/webhooks/",
+        r"(?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",
+        _is_issued,
+        scores.CERTAIN,
+    ),
+    _rule(
+        r"authorization\W+\w+ ",
+        r"(?i:authorization\W{1,8}(?:bearer|basic|token|bot|apikey|api-key|key|oauth|negotiate|ntlm|ssws)) "
+        r"([A-Za-z0-9._~+/|:-]{5,}+=*)(?<!\.)",
+        _is_credential,
+        scores.CERTAIN,
+    ),
+    _rule(
+        r"mysql|mariadb|7z ",
+        rf"\b(?:mysql\w{{0,8}}|mariadb[\w-]{{0,8}}|7z) {_SAME_COMMAND}(?<= )-p{_ARGUMENT}",
+        is_literal,
+        scores.DISTINCTIVE,
+    ),
+    _rule(
+        " -[paw]",
+        rf"\b(?:(?:sshpass|(?:docker|podman|az|oc|registry|cf) login"
+        rf"|mongo(?:sh|dump|restore|export)?) {_SAME_COMMAND}(?<= )-p"
+        rf"|redis-cli {_SAME_COMMAND}(?<= )-a"
+        rf"|(?:sqlcmd|(?:un)?zip|mosquitto_[ps]ub) {_SAME_COMMAND}(?<= )-P|ldap\w{{1,8}} {_SAME_COMMAND}(?<= )-w)"
+        rf" ?(?![0-9]+:[0-9]+ ){_ARGUMENT}",
+        is_literal,
+        scores.DISTINCTIVE,
+    ),
+    _rule(
+        " (?:-u|--(?:proxy-)?user|--auth)",
+        rf"\b(?:curl|wget|https?) {_SAME_COMMAND}(?<= )(?:-u|--(?:proxy-)?user|--auth)[ =]?"
+        r"""(?:"[^\s:"]{1,128}:([^"\n]{1,200})"|'[^\s:']{1,128}:([^'\n]{1,200})'|[^\s:]{1,128}:([^\s"'`]++))""",
+        is_literal,
+        scores.DISTINCTIVE,
+    ),
+    _rule(
+        r"identified (?:with|by)|password +'",
+        r"(?i:identified (?:with \w+ )?by|(?:user|role) [^\n;]{1,80}? password)"
+        r" +(?:'([^'\n]{1,200})'|\"([^\"\n]{1,200})\")",
+        is_literal,
+        scores.DISTINCTIVE,
+    ),
+    _rule(
+        r"(?:auth ?= ?|basicauth|credentials?|\.login)\([\"']",
+        r"""(?i:auth ?= ?|basicauth|credentials?|\.login)\(["'][^"'\n]{1,128}["'], ?["']([^"'\n]{1,200})["']\)""",
+        is_literal,
+        scores.DISTINCTIVE,
+    ),
+    _rule(
+        r"getconnection\(",
+        r"""getConnection\([^,\n]{1,200},\s{0,24}[^,\n]{1,80},\s{0,24}"([^"\n]{1,200})"\)""",
+        is_literal,
+        scores.DISTINCTIVE,
+    ),
+    _rule(
+        r'(?:password|secret|token|key)" \{',
+        r'variable "\w{0,64}(?:password|secret|token|(?:api|access|secret)_key)" \{'
+        r'[^{}]{0,300}?\bdefault {1,16}= "([^"\n]{1,200})"',
+        is_literal,
+        scores.DISTINCTIVE,
+    ),
+    _rule(
+        r"smbclient |net user ",
+        rf"""\bsmbclient {_SAME_COMMAND}-U ?["']?[^\s%]{{1,64}}%([^\s"']++)"""
+        r"""|\bnet user \S{1,64} "?([^\s/"][^\s"]*+)"?(?= /[a-zA-Z])""",
+        is_literal,
+        scores.DISTINCTIVE,
+    ),
+    _rule(
+        r"\spassword ",
+        r"\blogin \S{1,128}\s{1,16}password (\S++)(?![^\r\n])",
+        is_literal,
+        scores.DISTINCTIVE,
+    ),
+    _rule(
+        r"sudo -s|chpasswd|password-stdin",
+        r"""\becho ["']?(?:[\w.-]{1,32}:)?([^\s"'|]{1,200})["']? ?\| ?"""
+        rf"(?:sudo -S|(?:sudo )?chpasswd|{_SAME_COMMAND}--password-stdin)",
+        is_literal,
+        scores.DISTINCTIVE,
+    ),
+    _rule(
+        r"convertto-securestring|htpasswd -",
+        rf"(?:(?i:convertto-securestring(?: -string)?)"
+        rf"|htpasswd -[A-Za-z]{{0,4}}b[A-Za-z]{{0,4}}(?: \S{{1,200}}){{1,2}}) {_ARGUMENT}",
+        is_literal,
+        scores.DISTINCTIVE,
+    ),
+    _rule(r" pass:\S", r"-pass(?:in|out|word)? pass:([^\s\"'`]++)", is_literal, scores.DISTINCTIVE),
+]

@@ -1,0 +1,135 @@
+"""Turns the network's scores for each token into spans."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from nymgate.core.detect.span import DEFAULT_THRESHOLD, LOWEST_THRESHOLD, Span
+
+from .tokens import BREAK, SYMBOL, Array, Tokens
+from .words import is_everyday_word
+
+# The network's classes, after class 0 for "nothing". Its last output is "a span begins here".
+CLASSES = ("PERSON", "LOCATION", "ORGANIZATION", "STREET_ADDRESS", "ID_NUMBER", "SECRET", "PHONE_NUMBER")
+# The last three are pooled: doubt about which of them a code is must not leave it visible.
+_CODE = 4
+_POOLS = np.array([0, 1, 2, 3, _CODE]) + 1
+# Per pool, the probability that earns DEFAULT_THRESHOLD, and the one that extends a span over a token.
+_OPERATING_POINTS = (0.2, 0.4, 0.4, 0.35, 0.4)
+# A lone everyday word in lower case ("mark", "bill") needs stronger evidence.
+_EVERYDAY_POINT = 0.6
+_EXTENTS = np.array([0.15, 0.25, 0.25, 0.2, 0.25], np.float32)
+_FLOORS = np.array(_OPERATING_POINTS, np.float32) * 0.4
+# Below a checksum's score, so that a validated pattern names the type of a shared span.
+_TOP_SCORE = 0.85
+
+# A name or an address stops at the edge of a cell. A password may hold any of these but the quote.
+_EDGES = (re.compile(r'["|;<>{}\[\]=]'),) * _CODE + (re.compile('"'),)
+_WIDEST_GAP = 3
+_SHORTEST_CODE = 3
+# Hyphenated groups of capitals and digits belong to the id that they touch.
+_ID_BEFORE = re.compile(r"\b(?:[A-Z0-9]+-)+\Z")
+_ID_AFTER = re.compile(r"(?:-[A-Z0-9]+\b)+")
+_LOOK_AROUND = 32
+# Between the parts of a name: Robert "Bob" Gale.
+_NICKNAME = re.compile(r' "([^\W\d_a-z][^\W\d_]{1,20})" [^\W\d_a-z]')
+# What follows a password in a query or a connection string.
+_NEXT_FIELD = re.compile(r"&[a-z_]+=|@[a-z][a-z0-9.-]*:[0-9]{2,5}\b")
+_GLUED_WORD = re.compile(r"[^\W\d]+(?=\d)")
+# Letters of the scripts from Thai onwards can be a name by themselves.
+_has_word = re.compile(r"[^\W\d_]{2}|[^\W\d\0-\u0dff]|[^\W\d_][.\u0300-\u0dff]").search
+
+
+class _Token(NamedTuple):
+    start: int
+    end: int
+    strength: float
+    is_symbol: bool
+    votes: list[float]
+    """For each kind of code."""
+
+
+def decode(texts: Sequence[str], tokens: Tokens, probabilities: Array, begins: Array) -> list[list[Span]]:
+    found: list[list[Span]] = [[] for _ in texts]
+    for owner, pool, run in _runs(tokens, probabilities, begins):
+        for cell in _cells(texts[owner], run, _EDGES[pool]):
+            if span := _span(texts[owner], pool, cell):
+                found[owner].append(span)
+                if span.entity_type == "PERSON" and (nickname := _NICKNAME.match(texts[owner], span.end)):
+                    found[owner].append(Span(*nickname.span(1), "PERSON", span.score))
+    for spans in found:
+        spans.sort()
+    return found
+
+
+def _runs(tokens: Tokens, probabilities: Array, begins: Array) -> Iterator[tuple[int, int, list[_Token]]]:
+    """Adjacent tokens of one text that are likely to be of one pool, with that text's index and the pool."""
+    pooled = np.add.reduceat(probabilities, _POOLS, axis=1)
+    likely = pooled >= _FLOORS
+    likely[tokens.kinds == BREAK] = likely[0] = False
+    pools, indices = likely.T.nonzero()
+    if not indices.size:
+        return
+    strengths = pooled[indices, pools]
+    firm = strengths >= _EXTENTS[pools]
+    owners = tokens.owners[indices]
+    origins = tokens.text_starts[owners]
+    starts, ends = tokens.starts[indices] - origins, tokens.ends[indices] - origins
+    opens = (
+        (indices[1:] != indices[:-1] + 1)
+        | (pools[1:] != pools[:-1])
+        | (owners[1:] != owners[:-1])
+        | (firm[1:] != firm[:-1])
+        | (starts[1:] - ends[:-1] > _WIDEST_GAP)
+        | begins[indices[1:]]
+    )
+    columns = starts, ends, strengths, tokens.kinds[indices] == SYMBOL, probabilities[indices, _CODE + 1 :]
+    rows = list(map(_Token, *(column.tolist() for column in columns)))
+    for first, stop in pairwise([0, *(opens.nonzero()[0] + 1).tolist(), len(rows)]):
+        yield int(owners[first]), int(pools[first]), rows[first:stop]
+
+
+def _cells(text: str, run: list[_Token], edge: re.Pattern[str]) -> Iterator[list[_Token]]:
+    first = 0
+    for index, token in enumerate(run):
+        if token.is_symbol and edge.search(text, token.start, token.end):
+            yield run[first:index]
+            first = index + 1
+    yield run[first:]
+
+
+def _span(text: str, pool: int, run: list[_Token]) -> Span | None:
+    words = [token for token in run if not token.is_symbol]
+    if not words:
+        return None
+    start, end = words[0].start, words[-1].end
+    point = _OPERATING_POINTS[pool]
+    if pool != _CODE and text[start].islower() and is_everyday_word(text[start:end]):
+        point = _EVERYDAY_POINT
+    score = _calibrated(max(token.strength for token in words), point)
+    if pool != _CODE:
+        return Span(start, end, CLASSES[pool], score) if _has_word(text, start, end) else None
+    votes = list(map(sum, zip(*(token.votes for token in words), strict=True)))
+    entity_type = CLASSES[_CODE + votes.index(max(votes))]
+    if entity_type == "SECRET":
+        start, end = run[0].start, run[-1].end
+        if (following := _NEXT_FIELD.search(text, start + 1, end + _LOOK_AROUND)) and following.start() < end:
+            end = following.start()
+    elif entity_type == "PHONE_NUMBER":
+        glued = _GLUED_WORD.match(text, start, end)
+        start = glued.end() if glued else run[0].start
+    else:
+        before = _ID_BEFORE.search(text, max(start - _LOOK_AROUND, 0), start)
+        after = _ID_AFTER.match(text, end, end + _LOOK_AROUND)
+        start, end = before.start() if before else start, after.end() if after else end
+    return Span(start, end, entity_type, score) if end - start >= _SHORTEST_CODE else None
+
+
+def _calibrated(strength: float, point: float) -> float:
+    if strength >= point:
+        score = DEFAULT_THRESHOLD + (_TOP_SCORE - DEFAULT_THRESHOLD) * (strength - point) / (1 - point)
+        return round(score, 2)
+    return max(LOWEST_THRESHOLD, int(100 * DEFAULT_THRESHOLD * strength / point) / 100)

@@ -1,0 +1,1 @@
+"""What stands in for a value, and the mapping back."""

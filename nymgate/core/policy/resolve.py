@@ -1,0 +1,166 @@
+"""Folds a base and the rules that match into the one policy for a request."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from nymgate.contract.envelopes import Tenant
+from nymgate.core.detect.patterns.scores import NER_CEILING
+from nymgate.core.detect.span import DEFAULT_THRESHOLD
+from nymgate.core.placeholders.shapes import LabelShapes
+
+from .finders import CustomFinder
+from .layers import CompiledBase, CompiledRule
+from .note import note_for
+from .settings import EntitySettings, Mode, Profile, RuleScope
+
+_ON = EntitySettings()
+# In running text only NER finds these, and its scores have a ceiling: a higher threshold would turn them off.
+_FOUND_BY_NER = frozenset({"PERSON", "STREET_ADDRESS", "LOCATION", "ORGANIZATION"})
+
+
+class Scope(NamedTuple):
+    """All that decides a request's policy."""
+
+    tenant: Tenant = Tenant()
+    model: str = ""
+    route: str = ""
+    provider: str | None = None
+    entities: tuple[str, ...] = ()
+
+
+class Treatment(NamedTuple):
+    mode: Mode
+    threshold: float
+    same_length: bool
+    rule: str
+    """The table that chose the mode."""
+
+
+@dataclass(frozen=True, eq=False)
+class EffectivePolicy:
+    base: CompiledBase
+    rules: tuple[str, ...]
+    treatments: dict[str, Treatment]
+    """Only the types that are on."""
+    finders: tuple[CustomFinder, ...]
+    label_shapes: LabelShapes
+
+    @cached_property
+    def types_by_mode(self) -> dict[Mode, frozenset[str]]:
+        on = self.treatments.items()
+        return {mode: frozenset(name for name, each in on if each.mode == mode) for mode in Mode}
+
+    @cached_property
+    def same_length(self) -> bool:
+        return any(treatment.same_length for treatment in self.treatments.values())
+
+    @cached_property
+    def notes(self) -> dict[bool, str | None]:
+        """By whether the exchange is reversible."""
+        settings = self.base.settings
+        modes = [treatment.mode for treatment in self.treatments.values() if settings.note]
+        tools = bool(settings.restore_tool_arguments)
+        return {
+            reversible: note_for(modes, reversible=reversible, tools=tools, same_length=self.same_length)
+            for reversible in (False, True)
+        }
+
+
+class Policy:
+    def __init__(
+        self,
+        bases: Sequence[CompiledBase],
+        rules: Sequence[CompiledRule],
+        *,
+        detectable: frozenset[str],
+        on_by_default: frozenset[str],
+    ) -> None:
+        """The first base is `[policy]`, and the rest are profiles."""
+        self.bases, self.rules = bases, rules
+        self._detectable, self._on_by_default = detectable, on_by_default
+        demands = [base.demands for base in bases] + [rule.demands for rule in rules]
+        self._finders = [finder for each in demands for finder in each.finders]
+        self.entity_types = detectable | {finder.entity_type for finder in self._finders}
+        self.label_shapes = LabelShapes(self.entity_types)
+        self.resolve = lru_cache(maxsize=1024)(self._resolve)
+        self.fold = lru_cache(maxsize=256)(self._fold)
+
+    def _resolve(self, scope: Scope) -> EffectivePolicy:
+        rules = tuple(rule for rule in self.rules if _matches(rule.settings.scope, scope))
+        return self.fold(self._base_for(scope.tenant), rules, frozenset(scope.entities))
+
+    def _base_for(self, tenant: Tenant) -> CompiledBase:
+        profiles = [
+            (base, base.settings)
+            for base in self.bases
+            if isinstance(base.settings, Profile) and base.settings.org in (None, tenant.org)
+        ]
+        by_key = (base for base, profile in profiles if tenant.key in profile.keys)
+        by_project = (base for base, profile in profiles if tenant.project in profile.projects)
+        return next(by_key, None) or next(by_project, self.bases[0])
+
+    def _fold(
+        self, base: CompiledBase, rules: tuple[CompiledRule, ...], requested: frozenset[str]
+    ) -> EffectivePolicy:
+        written = dict.fromkeys(self._on_by_default, _ON) | base.demands.entities
+        asked = {name: settings for name, settings in written.items() if settings.mode}
+        if requested:
+            asked = {name: settings for name, settings in asked.items() if settings.mode == Mode.BLOCK} | {
+                name: asked.get(name, _ON) for name in requested
+            }
+        layers = [
+            (base.name, asked, base.demands),
+            *((r.settings.name, r.demands.entities, r.demands) for r in rules),
+        ]
+        treatments: dict[str, Treatment] = {}
+        finders: list[CustomFinder] = []
+        for label, entities, demands in layers:
+            # A custom type that a table names without defining it is found by every definition in the file.
+            borrowed = entities.keys() - self._detectable - {finder.entity_type for finder in demands.finders}
+            finders += [
+                *demands.finders,
+                *(finder for finder in self._finders if finder.entity_type in borrowed),
+            ]
+            for name, settings in entities.items():
+                if settings.mode:
+                    threshold = settings.threshold or written.get(name, _ON).threshold or DEFAULT_THRESHOLD
+                    threshold = min(threshold, NER_CEILING) if name in _FOUND_BY_NER else threshold
+                    own = Treatment(settings.mode, threshold, settings.placeholder == "same_length", label)
+                    treatments[name] = _tighter(treatments.get(name, own), own)
+        return EffectivePolicy(
+            base,
+            tuple(rule.settings.name for rule in rules),
+            dict(sorted(treatments.items())),
+            tuple(finder for finder in dict.fromkeys(finders) if finder.entity_type in treatments),
+            self.label_shapes,
+        )
+
+
+def _tighter(old: Treatment, new: Treatment) -> Treatment:
+    decisive = new if new.mode >= old.mode else old
+    return decisive._replace(
+        threshold=min(old.threshold, new.threshold), same_length=old.same_length and new.same_length
+    )
+
+
+def _matches(rule: RuleScope, scope: Scope) -> bool:
+    """Rules only tighten, so matching is generous: any letter case, and any provider when none is named."""
+    tenant = scope.tenant
+    pairs = [
+        (rule.org, tenant.org),
+        (rule.team, tenant.team),
+        (rule.project, tenant.project),
+        (rule.key, tenant.key),
+        (rule.model, scope.model),
+        (rule.route, scope.route),
+        (rule.provider if scope.provider else (), scope.provider),
+    ]
+    return all(not wanted or (actual and any_glob(wanted, actual)) for wanted, actual in pairs)
+
+
+def any_glob(globs: tuple[str, ...], actual: str) -> bool:
+    actual = actual.casefold()
+    return any(actual == glob or fnmatchcase(actual, glob) for glob in map(str.casefold, globs))

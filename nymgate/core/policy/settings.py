@@ -1,0 +1,151 @@
+"""The `[policy]`, `[[profiles]]` and `[[rules]]` tables, as written."""
+
+import re
+from enum import IntEnum
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, ValidationInfo, model_validator
+
+from nymgate.common.config import ExistingFile, Section, nearest
+from nymgate.core.detect.span import LOWEST_THRESHOLD
+
+from .finders import compile_regex
+from .templates import TEMPLATES
+
+DENIED_TERM = "DENIED_TERM"
+
+
+class Mode(IntEnum):
+    """From the most lenient to the strictest."""
+
+    OFF = 0
+    OBSERVE = 1
+    MASK = 2
+    ANONYMISE_RESTORE = 3
+    ANONYMISE = 4
+    REDACT = 5
+    BLOCK = 6
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+def _parse_mode(written: object) -> Mode:
+    name = str(written).upper().replace("IZE", "ISE")
+    if name not in Mode.__members__:
+        raise ValueError(f"unknown mode{nearest(name, map(str, Mode))}")
+    return Mode[name]
+
+
+def _type_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Z][A-Z0-9_]{0,63}", name):
+        raise ValueError("an entity type is written in capitals, digits and underscores, like EMPLOYEE_ID")
+    return name
+
+
+def _findable(name: str, info: ValidationInfo) -> str:
+    known = (info.context or {}).get("entity_types")
+    if known is not None and name not in known:
+        raise ValueError(f"no detector finds this entity type{nearest(name, known)}")
+    return name
+
+
+def _valid_regex(regex: str) -> str:
+    compile_regex(regex)
+    return regex
+
+
+def _one_or_many(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+TypeName = Annotated[str, AfterValidator(_type_name)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
+PresetName = Literal["gdpr", "hipaa", "pci", "ccpa", "secrets"]
+
+
+class EntitySettings(Section):
+    mode: Annotated[Mode, PlainValidator(_parse_mode)] = Mode.ANONYMISE_RESTORE
+    threshold: float | None = Field(default=None, ge=LOWEST_THRESHOLD, le=1)
+    placeholder: Literal["tagged", "same_length"] = "tagged"
+
+
+class Pattern(EntitySettings):
+    name: TypeName
+    regex: Annotated[str, AfterValidator(_valid_regex)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_template(cls, written: Any) -> Any:
+        if not isinstance(written, dict) or "template" not in written:
+            return written
+        own = dict(written)
+        template = str(own.pop("template"))
+        if template not in TEMPLATES:
+            raise ValueError(f"unknown template{nearest(template, TEMPLATES)}")
+        return {"name": template.upper(), "regex": TEMPLATES[template], **own}
+
+
+class DenyList(EntitySettings):
+    name: TypeName = DENIED_TERM
+    terms: Names = ()
+    file: ExistingFile | None = None
+
+    @model_validator(mode="after")
+    def _require_terms(self) -> Self:
+        if not self.terms and not self.file:
+            raise ValueError("give terms, or a file with one term on each line")
+        return self
+
+
+class Layer(Section):
+    """What a base and a rule can both say."""
+
+    presets: Annotated[tuple[PresetName, ...], BeforeValidator(_one_or_many)] = ()
+    entities: dict[
+        Annotated[str, AfterValidator(_findable)],
+        Annotated[EntitySettings, BeforeValidator(lambda v: {"mode": v} if isinstance(v, str) else v)],
+    ] = Field(default_factory=dict)
+    patterns: tuple[Pattern, ...] = ()
+    deny: Names = ()
+    deny_lists: tuple[DenyList, ...] = ()
+
+
+class Base(Layer):
+    allow: Names = ()
+    allow_public_figures: bool = False
+    placeholders: Literal["keyed", "numbered"] = "keyed"
+    placeholder_scope: Literal["project", "team", "org", "deployment"] = "project"
+    unscreened_media: Literal["strip", "block", "allow"] = "strip"
+    restore_tool_arguments: Annotated[
+        Names, BeforeValidator(lambda v: ["*"] * v if isinstance(v, bool) else v)
+    ] = ("*",)
+    note: bool = True
+
+
+class Profile(Base):
+    name: str = Field(min_length=1)
+    org: str | None = None
+    projects: Names = ()
+    keys: Names = ()
+
+    @model_validator(mode="after")
+    def _require_members(self) -> Self:
+        if not self.projects and not self.keys:
+            raise ValueError("list the projects or keys that use this profile")
+        return self
+
+
+class RuleScope(Section):
+    org: Names = ()
+    team: Names = ()
+    project: Names = ()
+    key: Names = ()
+    model: Names = ()
+    route: Names = ()
+    provider: Names = ()
+
+
+class Rule(Layer):
+    name: str = Field(min_length=1)
+    scope: RuleScope = RuleScope()

@@ -1,0 +1,131 @@
+"""From a config file to a checked detector and policy."""
+
+import importlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from nymgate.common.config import ConfigError, ConfigFile
+from nymgate.sanitizer.config import PolicyTables, ServiceSettings, ServiceTables
+
+from .detect.detector import Detector
+from .detect.settings import DetectorSettings, DetectorSetupError
+from .policy.layers import CompiledBase, CompiledRule, Demands, completed
+from .policy.presets import PRESET_TYPES
+from .policy.resolve import Policy
+from .policy.settings import DENIED_TERM, Base, Layer, Mode
+
+
+@dataclass(frozen=True)
+class Setup:
+    settings: ServiceSettings
+    detector: Detector
+    policy: Policy
+
+    @classmethod
+    def load(cls, file: ConfigFile) -> "Setup":
+        """Raises ConfigError with every problem that can be seen."""
+        problems: list[str] = []
+        detectors = DetectorSettings()
+        try:
+            settings = file.parse(ServiceTables).sanitizer
+            detectors = settings.detector
+        except ConfigError as error:
+            problems += error.problems
+        try:
+            detector = Detector(detectors)
+            policy = load_policy(file, detector)
+        except DetectorSetupError as error:
+            problems.append(file.problem("sanitizer", str(error)))
+        except ConfigError as error:
+            problems += error.problems
+        if problems:
+            raise ConfigError(*problems)
+        return cls(settings, detector, policy)
+
+    def files(self) -> list[Path]:
+        """The deny-lists that the policy was read from."""
+        layers = [base.settings for base in self.policy.bases] + [rule.settings for rule in self.policy.rules]
+        return [each.file for layer in layers for each in layer.deny_lists if each.file]
+
+
+def load_policy(file: ConfigFile, detector: Detector) -> Policy:
+    known = detector.entity_types | PRESET_TYPES | set(_defined_types(file.tables))
+    tables = file.parse(PolicyTables, entity_types=known)
+    profiles = [completed(profile, tables.policy) for profile in tables.profiles]
+    layers: dict[str, Layer] = {
+        "policy": tables.policy,
+        **{f"profiles[{index}]": profile for index, profile in enumerate(profiles)},
+        **{f"rules[{index}]": rule for index, rule in enumerate(tables.rules)},
+    }
+    problems = [file.problem(*clash) for clash in _clashes(tables)]
+    demands: dict[str, Demands] = {}
+    for key, layer in layers.items():
+        try:
+            demands[key] = Demands.of(
+                layer, detector.default_types if isinstance(layer, Base) else frozenset()
+            )
+        except ValueError as error:
+            problems.append(file.problem(f"{key}.deny_lists", str(error)))
+    findable = detector.entity_types | {
+        finder.entity_type for each in demands.values() for finder in each.finders
+    }
+    if not findable:
+        problems.append(file.problem("sanitizer", "every detector is off, so nothing would be hidden"))
+    for key, each in demands.items():
+        missing = sorted(
+            name for name, settings in each.entities.items() if settings.mode and name not in findable
+        )
+        if missing:
+            problems.append(
+                file.problem(key, f"no detector finds {', '.join(missing)}, which this table turns on")
+            )
+    if problems:
+        raise ConfigError(*problems)
+    if any(settings.mode == Mode.MASK for each in demands.values() for settings in each.entities.values()):
+        # It takes seconds, which no request should pay.
+        importlib.import_module("presidio_anonymizer.operators")
+    bases = [CompiledBase("policy", tables.policy, demands["policy"])]
+    bases += [
+        CompiledBase(each.name, each, demands[f"profiles[{index}]"]) for index, each in enumerate(profiles)
+    ]
+    for base in bases:
+        # Built once here, and not by every worker on its first request.
+        _ = base.allowed
+    rules = [CompiledRule(each, demands[f"rules[{index}]"]) for index, each in enumerate(tables.rules)]
+    return Policy(bases, rules, detectable=detector.entity_types, on_by_default=detector.default_types)
+
+
+def _defined_types(table: Any) -> Iterator[str]:
+    """Custom types, read ahead of validation so that a misspelt type is reported along with other problems."""
+    if isinstance(table, list):
+        for item in table:
+            yield from _defined_types(item)
+    elif isinstance(table, dict):
+        for key, value in table.items():
+            if key in ("patterns", "deny_lists") and isinstance(value, list):
+                for each in value:
+                    if isinstance(each, dict):
+                        yield str(each.get("name") or each.get("template") or DENIED_TERM).upper()
+            elif key == "deny":
+                yield DENIED_TERM
+            else:
+                yield from _defined_types(value)
+
+
+def _clashes(tables: PolicyTables) -> Iterator[tuple[str, str]]:
+    names = Counter(
+        ["policy", *(each.name for each in tables.profiles), *(each.name for each in tables.rules)]
+    )
+    for name, count in names.items():
+        if count > 1:
+            yield "rules", f'the name "{name}" is taken; every rule and profile needs its own'
+    for field in ("projects", "keys"):
+        members = Counter(
+            (each.org, member) for each in tables.profiles for member in set(getattr(each, field))
+        )
+        for (_, member), count in members.items():
+            if count > 1:
+                yield "profiles", f'"{member}" is in the {field} of more than one profile'
