@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nymgate.core.detect import tagger as module
 from nymgate.core.detect.settings import DetectorSetupError
 from nymgate.core.detect.span import DEFAULT_THRESHOLD, LOWEST_THRESHOLD
+from nymgate.core.detect.tagger import network as module
 from nymgate.core.detect.tagger.network import OVERLAP, Tagger
 from nymgate.core.detect.tagger.words import MODEL_DIR, is_everyday_word
 
