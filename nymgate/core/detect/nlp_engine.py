@@ -24,7 +24,7 @@ class NlpEngine:
             raise DetectorSetupError(f"{path}: {error}") from error
         self.entity_types = _entity_types(self._engine)
         if not self.entity_types:
-            raise DetectorSetupError(f"{path}: the models have no label that maps to an entity type")
+            raise DetectorSetupError(f"{path}: the models have no class that maps to an entity type")
         self.identity = [
             str(part) for model in self._engine.models for part in _identity(self._engine, model)
         ]
@@ -68,10 +68,10 @@ def _load(configuration: dict[str, Any], folder: Path) -> Any:
             pipeline = model["model_name"] = local(model["model_name"])
         if not (spacy.util.is_package(pipeline) or Path(pipeline).exists()):
             raise ValueError(f"the spaCy model {pipeline} is not installed, and Nymgate downloads nothing")
-    labels = NerModelConfiguration.from_dict(configuration.get("ner_model_configuration") or {})
+    ner_settings = NerModelConfiguration.from_dict(configuration.get("ner_model_configuration") or {})
     options = {"download_if_missing": False} if name == "stanza" else {}
     engine = provider.nlp_engines[name](
-        models=configuration["models"], ner_model_configuration=labels, **options
+        models=configuration["models"], ner_model_configuration=ner_settings, **options
     )
     engine.load()
     logger = logging.getLogger("presidio-analyzer")
@@ -89,19 +89,19 @@ def _fail_on_skipped_text(record: logging.LogRecord) -> bool:
 
 def _entity_types(engine: Any) -> frozenset[str]:
     settings = engine.ner_model_configuration
-    labels = set()
+    classes = set()
     for pipeline in engine.nlp.values():
         for _, component in pipeline.pipeline:
             if model := getattr(getattr(component, "pipeline", None), "model", None):
-                labels |= {label.split("-", 1)[-1] for label in model.config.id2label.values()}
+                classes |= {tag.split("-", 1)[-1] for tag in model.config.id2label.values()}
         for name in pipeline.pipe_names:
             if "doc.ents" in pipeline.get_pipe_meta(name).assigns:
-                labels |= set(pipeline.get_pipe(name).labels)
+                classes |= set(pipeline.get_pipe(name).labels)
     mapping = settings.model_to_presidio_entity_mapping
     if engine.engine_name == "stanza":
-        labels = set(mapping)
+        classes = set(mapping)
     ignored = set(settings.labels_to_ignore or ())
-    return frozenset(mapping[label] for label in labels - ignored if label in mapping) - ignored
+    return frozenset(mapping[name] for name in classes - ignored if name in mapping) - ignored
 
 
 def _identity(engine: Any, model: dict[str, Any]) -> list[Any]:

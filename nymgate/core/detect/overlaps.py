@@ -1,6 +1,12 @@
-"""Where a value's type is plain, weaker readings of it go: their policy would otherwise apply to it."""
+"""Settles between two readings of the same characters.
 
+The policy acts on every span, so a card number that is also reported as a phone number would be blocked
+wherever phone numbers are. Where it is plain what a value is, the weaker readings are dropped.
+"""
+
+import re
 from bisect import bisect_left
+from http import HTTPStatus
 from operator import attrgetter
 
 from .patterns import scores
@@ -8,11 +14,33 @@ from .span import Span
 
 _GROUPED = frozenset({"CREDIT_CARD", "IBAN_CODE"})
 SELF_EVIDENT = _GROUPED | {"CRYPTO", "EMAIL_ADDRESS", "IP_ADDRESS", "MAC_ADDRESS", "PHONE_NUMBER", "US_SSN"}
+"""Types that a value shows by its own shape or checksum."""
 _GUESSED = frozenset({"ID_NUMBER", "PHONE_NUMBER"})
 _START = attrgetter("start")
+_HTTP_STATUS = re.compile(
+    "|".join(f"{each.value} {re.escape(each.phrase)}" for each in HTTPStatus), re.IGNORECASE
+)
+_LONGEST_STATUS = 40
 
 
-def without_second_guesses(spans: list[Span], text: str) -> list[Span]:
+def plausible_guesses(guesses: list[Span], text: str) -> list[Span]:
+    """What an NER model found, scored below every pattern, so that a pattern names a value that both find."""
+    return [
+        span if span.score <= scores.NER_CEILING else span._replace(score=scores.NER_CEILING)
+        for span in guesses
+        if not _is_http_status(span, text)
+    ]
+
+
+def _is_http_status(span: Span, text: str) -> bool:
+    """A code and its phrase, such as "502 Bad Gateway", have the shape of a street address."""
+    return span.entity_type == "STREET_ADDRESS" and any(
+        status.start() <= span.start and span.end <= status.end()
+        for status in _HTTP_STATUS.finditer(text, span.end - _LONGEST_STATUS, span.start + _LONGEST_STATUS)
+    )
+
+
+def without_weaker_readings(spans: list[Span], text: str) -> list[Span]:
     if len(spans) < 2:
         return spans
     evident = sorted(s for s in spans if s.entity_type in SELF_EVIDENT and s.score >= scores.DISTINCTIVE)
@@ -31,7 +59,7 @@ def _is_fragment(span: Span, valid: list[Span]) -> bool:
 
 
 def _is_guess(span: Span, evident: list[Span], text: str) -> bool:
-    """The tagger's "some number" for a value of a known type, perhaps with a word beside it."""
+    """Whether the tagger took a value of a known type, perhaps with a word beside it, for an id or a phone."""
     if span.entity_type not in _GUESSED or span.score > scores.NER_CEILING:
         return False
     for known in _overlapping(span, evident):

@@ -69,7 +69,7 @@ class RecognizerFiles:
     recognizers: list[OwnRecognizer] = field(default_factory=list)
     built_in_types: set[str] = field(default_factory=set)
     """The types of the predefined recognizers that the files list."""
-    reworded: list[Any] = field(default_factory=list)
+    with_more_context: list[Any] = field(default_factory=list)
     """Predefined recognizers with context words of the user's."""
 
     def load(self, path: Path) -> None:
@@ -139,7 +139,7 @@ class RecognizerFiles:
             return build(supported_entity=entity_type, context=arguments.get("context"))
         self.built_in_types.add(own_type)
         if build and "context" in arguments and name not in REPLACED:
-            self.reworded.append(build(context=arguments["context"]))
+            self.with_more_context.append(build(context=arguments["context"]))
         return None
 
 

@@ -7,6 +7,8 @@ from bisect import bisect_left, bisect_right
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
+from .span import Span
+
 _INVISIBLE = (
     "\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufe00-\ufe0f\ufeff"
     "\U000e0000-\U000e007f"
@@ -110,6 +112,13 @@ class View:
         last = bisect_left(seen, end) - 1
         end_sent = self._inside(last, end - seen[last], True) if last % 2 else end - seen[last]
         return start_sent, sent[last] + end_sent
+
+    def spans_in_original(self, spans: list[Span]) -> list[Span]:
+        if self._sent is None:
+            return spans
+        return [
+            Span(*self.original(start, end), entity_type, score) for start, end, entity_type, score in spans
+        ]
 
     def _inside(self, part: int, offset: int, is_end: bool) -> int:
         assert self._sent is not None

@@ -18,7 +18,7 @@ _PUNCTUATION = r"""(?:[\s"'`*:=#>()\[\]|,.№°_-]|</?\w{1,8}>)"""
 # Punctuation, markup and one linking word; else a few words of the same sentence that end in a link.
 _LINK = rf"(?<!\w)(?i:{LINKS}|value)(?![\w-]){_PUNCTUATION}{{0,6}}?|[是为は]:? ?"
 _DIRECT = rf"{_PUNCTUATION}{{0,40}}?(?:{_LINK})??"
-_LOOSE = rf"""(?:,? [^\s\d:=]{{1,20}}(?<![.!?;])){{1,7}}?(?: (?i:{LINKS}):?|:|,) ["'*(]{{0,2}}"""
+_DISTANT = rf"""(?:,? [^\s\d:=]{{1,20}}(?<![.!?;])){{1,7}}?(?: (?i:{LINKS}):?|:|,) ["'*(]{{0,2}}"""
 _CODE = (
     r"(?<![A-Za-z0-9])(?:(?!IS |NO |ID )[A-Z]{1,4} (?=[0-9]))?(?=[A-Za-z_/-]{0,16}[0-9])"
     r"[A-Za-z0-9]{1,40}+(?:[-/._][A-Za-z0-9]{1,24}+){0,7}+"
@@ -31,8 +31,10 @@ _NUMBER = (
     r"\(?\+?[0-9](?:(?:[ ./-]|\) ?-?|[ -]?\("
     r"|(?<![0-9] [0-9]{3})(?<![0-9]{6}) [/-] )?[0-9]){5,16}(?![0-9]|[:.][0-9])" + EXTENSION
 )
-_DIRECT_CODE, _LOOSE_CODE = (re.compile(f"{gap}({_CODE})") for gap in (_DIRECT, _LOOSE))
-_DIRECT_NUMBER, _LOOSE_NUMBER = (re.compile(f"{gap}(?<![0-9A-Za-z])({_NUMBER})") for gap in (_DIRECT, _LOOSE))
+_DIRECT_CODE, _DISTANT_CODE = (re.compile(f"{gap}({_CODE})") for gap in (_DIRECT, _DISTANT))
+_DIRECT_NUMBER, _DISTANT_NUMBER = (
+    re.compile(f"{gap}(?<![0-9A-Za-z])({_NUMBER})") for gap in (_DIRECT, _DISTANT)
+)
 _GLUED_NUMBER = re.compile(rf"(?=(?:[0-9][ ./-]?){{9}})({_NUMBER})(?![A-Za-z]*[0-9])")
 _GLUED_CODE = re.compile(r"[0-9](?:[.-]?[0-9]){6,19}+(?![A-Za-z0-9])")
 _PLATE = re.compile(rf"{_DIRECT}(?<![A-Za-z0-9])([A-ZÄÖÜ0-9]{{1,8}}(?:[ -][A-Z0-9]{{1,5}}\b){{0,3}})\b")
@@ -185,7 +187,7 @@ def _codes(text: Text, label: Label) -> Iterator[Span]:
         ):
             return
     elif named and not in_code:
-        match, least_digits = _LOOSE_CODE.match(string, label.end), 6
+        match, least_digits = _DISTANT_CODE.match(string, label.end), 6
     if not match:
         return
     if label.kind is Kind.IBAN or (label.kind is Kind.CARD and not named):
@@ -204,7 +206,7 @@ def _phones(text: str, label: Label) -> Iterator[Span]:
     match = (
         _DIRECT_NUMBER.match(text, label.end)
         or _GLUED_NUMBER.match(text, label.end)
-        or _LOOSE_NUMBER.match(text, label.end)
+        or _DISTANT_NUMBER.match(text, label.end)
     )
     if not match or _SENTENCE_BREAK.search(text, label.end, match.start(1)):
         return

@@ -30,8 +30,8 @@ _DISTINCTIVE = words(
     """CA_SIN IN_GSTIN IN_PAN IT_FISCAL_CODE KR_FRN KR_RRN PH_UMID SG_NRIC_FIN UK_DRIVING_LICENCE UK_NINO US_ITIN
     US_MBI US_SSN ZA_COMPANY_REGISTRATION"""
 )
-_STRONG = 0.4
-# The same, for every pattern of the type. These have too few digits for a number window.
+_STRONG_PRESIDIO_SCORE = 0.4
+# Types whose every pattern is unlike anything else. They have too few digits for a number window.
 _DISTINCTIVE_ANYWHERE = words("CA_POSTAL_CODE DE_HANDELSREGISTER UK_POSTCODE UUID")
 # Presidio's context words that say too little in prompts full of code, or in another language.
 _EVERYDAY = words(
@@ -45,10 +45,10 @@ _ANY_COUNTRY = words(
     """account account# acct bank claim debit driver driving identification insurance licence lic license medical
     member permit policy subscriber tax"""
 )
-_ALSO = {"US_SSN": ["social security", "ss#"], "US_PRESCRIPTION_NUMBER": ["rx"]}
+_MORE_CONTEXT = {"US_SSN": ["social security", "ss#"], "US_PRESCRIPTION_NUMBER": ["rx"]}
 _REACH_AFTER, _REACH_BEFORE, _LONGEST = 48, 20, 40
 _TWO_DIGITS = re.compile(r"[0-9][^0-9]{0,8}[0-9]")
-_FAR = re.compile(r"[.!?;] +[A-Z][a-z]+ |\n\s*\n|\n.*[:=].*[:=]|[0-9]{4}")
+_PARTS_WORD_FROM_VALUE = re.compile(r"[.!?;] +[A-Z][a-z]+ |\n\s*\n|\n.*[:=].*[:=]|[0-9]{4}")
 _FOLLOWS_CLOSELY = re.compile(r" ?\(| (?:is|as|ist|est|es) (?:\w+ ){0,2}")
 _SEPARATED = re.compile(r"[0-9][ +/-][0-9]")
 _IN_NUMBER_LIST = re.compile(r"(?<=[0-9] )[0-9]+ |[0-9]+(?: [0-9]+){5}")
@@ -62,7 +62,7 @@ class _Pattern:
         self.entity_type: str = recognizer.supported_entities[0]
         self.source: str = pattern.regex
         self.distinctive: bool = self.entity_type in _DISTINCTIVE and (
-            pattern.score >= _STRONG or len(recognizer.patterns) == 1
+            pattern.score >= _STRONG_PRESIDIO_SCORE or len(recognizer.patterns) == 1
         )
         self.checksummed = self.entity_type in _CHECKSUMMED
         self.strength: float = pattern.score
@@ -89,13 +89,13 @@ class NationalIds:
     def __init__(self, recognizers: Iterable[Any]) -> None:
         recognizers = list(recognizers)
         self._patterns = [_Pattern(r, pattern) for r in recognizers for pattern in r.patterns]
-        self._unaided = [p for p in self._patterns if p.distinctive or p.checksummed]
+        self._standalone = [p for p in self._patterns if p.distinctive or p.checksummed]
         self._any = Prefilter(relax(p.source) for p in self._patterns)
-        self._any_unaided = Prefilter(relax(p.source) for p in self._unaided)
+        self._any_standalone = Prefilter(relax(p.source) for p in self._standalone)
         types_of: dict[str, set[str]] = defaultdict(set)
         for recognizer in recognizers:
             entity_type = recognizer.supported_entities[0]
-            for word in [*(recognizer.context or ()), *_ALSO.get(entity_type, ())]:
+            for word in [*(recognizer.context or ()), *_MORE_CONTEXT.get(entity_type, ())]:
                 if lower(word) not in _EVERYDAY:
                     for spelling in spellings(lower(word).strip()):
                         types_of[spelling].add(entity_type)
@@ -105,15 +105,15 @@ class NationalIds:
     def rules(self) -> list[Rule]:
         rules = [Rule(tuple({p.entity_type for p in self._patterns}), r"\d", self._with_context)]
         rules += [_anywhere(p) for p in self._patterns if p.entity_type in _DISTINCTIVE_ANYWHERE]
-        numbers = tuple({p.entity_type for p in self._unaided})
+        numbers = tuple({p.entity_type for p in self._standalone})
         return [*rules, Rule(numbers, r"\d\d", self._without_context)]
 
     def _without_context(self, text: Text) -> Iterator[Span]:
         for window_start, window_end in text.number_windows:
-            for index in self._any_unaided.candidates(text.string[window_start:window_end]):
-                pattern = self._unaided[index]
+            for index in self._any_standalone.candidates(text.string[window_start:window_end]):
+                pattern = self._standalone[index]
                 for start, end, confirmed in pattern.matches(text, window_start, window_end):
-                    if score := _score_unaided(pattern, text.string, start, end, confirmed):
+                    if score := _score_without_context(pattern, text.string, start, end, confirmed):
                         yield Span(start, end, pattern.entity_type, score)
 
     def _with_context(self, text: Text) -> Iterator[Span]:
@@ -134,7 +134,11 @@ class NationalIds:
                 for start, end, confirmed in pattern.matches(text, left, right):
                     if start >= word_end:
                         gap = string[word_end:start]
-                        near = len(gap) <= _REACH_AFTER and len(gap.split()) <= 6 and not _FAR.search(gap)
+                        near = (
+                            len(gap) <= _REACH_AFTER
+                            and len(gap.split()) <= 6
+                            and not _PARTS_WORD_FROM_VALUE.search(gap)
+                        )
                     else:
                         near = start == word_start or bool(
                             _FOLLOWS_CLOSELY.fullmatch(string, end, word_start)
@@ -159,7 +163,7 @@ def _anywhere(pattern: _Pattern) -> Rule:
     return Rule((pattern.entity_type,), relax(pattern.source), find)
 
 
-def _score_unaided(pattern: _Pattern, text: str, start: int, end: int, confirmed: bool) -> float:
+def _score_without_context(pattern: _Pattern, text: str, start: int, end: int, confirmed: bool) -> float:
     value = text[start:end]
     if value != value.upper() and not (confirmed and len(value) > 12):
         return scores.DOUBTFUL if confirmed else 0

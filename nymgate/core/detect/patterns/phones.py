@@ -72,16 +72,20 @@ def _international_end(match: re.Match[str]) -> int:
         return 0
     if value[0] == "0" and all(len(group[0]) == 4 for group in groups):
         return 0  # code points
-    if value.startswith("+ ") and not (len(groups) > 2 and _possible(number[:3], len(number))):
+    if value.startswith("+ ") and not (len(groups) > 2 and _has_possible_length(number[:3], len(number))):
         return 0
     if len(groups) == 1:
-        return match.end() if _possible(number[:3], len(number)) and len(number) >= 10 else 0
-    if _possible(number[:3], len(number) - ("(0)" in value)):
+        return match.end() if _has_possible_length(number[:3], len(number)) and len(number) >= 10 else 0
+    if _has_possible_length(number[:3], len(number) - ("(0)" in value)):
         return match.end()
     length = len(number)
     for group, previous in zip(groups[:0:-1], groups[-2::-1], strict=True):
         length -= len(group[0])
-        if match.string[previous.end()] == " " and len(number) > 13 and _possible(number[:3], length):
+        if (
+            match.string[previous.end()] == " "
+            and len(number) > 13
+            and _has_possible_length(number[:3], length)
+        ):
             return previous.end()
     return match.end() if 9 <= len(number) <= 15 else 0
 
@@ -90,11 +94,12 @@ def _is_registry_form(value: str) -> bool:
     """`+44.2079460000`, as domain registries write it, and no decimal fraction."""
     country, _, rest = value[1:].partition(".")
     known = country.isdigit() and int(country) in phonenumbers.COUNTRY_CODE_TO_REGION_CODE
-    return known and len(rest) in (9, 10) and _possible((country + rest)[:3], len(country + rest))
+    return known and len(rest) in (9, 10) and _has_possible_length((country + rest)[:3], len(country + rest))
 
 
 @cache
-def _possible(prefix: str, length: int) -> bool:
+def _has_possible_length(prefix: str, length: int) -> bool:
+    """Whether the country that these digits begin with has numbers of this length."""
     return length >= 8 and phonenumbers.is_possible_number_string("+" + prefix.ljust(length, "5"), "ZZ")
 
 

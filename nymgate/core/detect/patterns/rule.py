@@ -1,4 +1,4 @@
-"""What the pattern rules share: the text with its landmarks, and the shape of a rule."""
+"""What the pattern rules share: the text with its labels and numbers, and the shape of a rule."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -23,7 +23,7 @@ _TIED_AFTER = re.compile(r"[A-Za-z0-9]|(?!\.0(?![0-9.]))[.\-][0-9]|-(?=[a-fA-F]{
 
 
 class Text:
-    """A normalised text. Each landmark is worked out once, and only if a rule asks for it."""
+    """A normalised text. Where its labels and numbers stand is worked out once, and only if a rule asks."""
 
     def __init__(self, string: str) -> None:
         self.string = string

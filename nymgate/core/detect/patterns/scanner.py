@@ -1,4 +1,8 @@
-"""Runs the built-in rules that a text can satisfy."""
+"""Runs the built-in rules.
+
+There are hundreds of patterns, and a text can match few of them. So each rule has a short trigger, one RE2
+pass finds which triggers the text holds, and only those rules run.
+"""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -7,13 +11,15 @@ from typing import Any
 from nymgate.core.detect.span import Span
 
 from . import (
-    addresses,
     dates,
+    emails,
     labelled,
+    names,
     network,
     payments,
     phones,
     tables,
+    urls,
 )
 from .national import NationalIds
 from .prefilter import Prefilter
@@ -41,7 +47,9 @@ class PatternScanner:
     def __init__(self, more_recognizers: Iterable[Any] = ()) -> None:
         recognizers = [build() for name, build in presidio().predefined.items() if name not in REPLACED]
         self._rules = [
-            *addresses.RULES,
+            *emails.RULES,
+            *names.RULES,
+            *urls.RULES,
             *dates.RULES,
             *network.RULES,
             *payments.RULES,

@@ -33,7 +33,8 @@ _CODE = re.compile(r"[A-Za-z0-9][A-Za-z0-9 ./_+-]{2,42}")
 _PERSONAL = frozenset(
     {Kind.EMAIL, Kind.PHONE, Kind.DOCUMENT, Kind.BIRTH_DATE, Kind.PERSON, Kind.IBAN, Kind.CARD}
 )
-_PLAIN_ONLY = frozenset({Kind.NAME, Kind.KEY, Kind.CARD, Kind.HOLDER})
+# These head a personal column only when nothing stands before them: `name`, but not `product name`.
+_UNQUALIFIED_ONLY = frozenset({Kind.NAME, Kind.KEY, Kind.CARD, Kind.HOLDER})
 
 
 class Table(NamedTuple):
@@ -175,7 +176,7 @@ def _column(name: str) -> Kind | None:
     label = labels[-1]
     if label.kind in (Kind.TOKEN, Kind.KEY) and label.numbered:
         return None
-    if label.kind in _PLAIN_ONLY and label.start and not labelled.is_numbered(lowered, label):
+    if label.kind in _UNQUALIFIED_ONLY and label.start and not labelled.is_numbered(lowered, label):
         return None  # "product name", "sort key"
     return label.kind
 

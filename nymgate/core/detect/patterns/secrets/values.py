@@ -15,7 +15,7 @@ _STAND_IN = re.compile(
     # The place where a secret is kept
     r"|(?:~|\.\.?)/.*|(?-i:/[a-z]+/[\w./-]*)|\w+://.*|[a-z]:\\.*|(?:env|os\.environ|vault|arn|file)[:/].*"
     r"|[\w.-]+[\\/][\w.\\/-]+\.(?:pem|key|json|p8|p12|pfx|jks|txt)"
-    # Masked, or to be filled in
+    # Starred out, or to be filled in
     r"|[\W_]*|x{3,}|.*(?:\.\.\.|…|\*\*\*|xxxxx).*|(?:your|insert|enter|replace|put)[ _-].*|.*[ _-]here"
     r"|(?:your|my|the|some|a|new|old|user|db|api|access|test|dummy|fake|example)?[ _-]?(?:api[ _-]?)?"
     rf"{_SECRET_WORD}|redacted|placeholder|todo|tbd|n/a|none|null|nil|undefined|true|false|yes|no|on|off"
@@ -62,7 +62,7 @@ _ORDINARY = re.compile(
 
 
 def is_literal(value: str) -> bool:
-    """Not a variable, a path, a mask or a stand-in such as "your-key-here"."""
+    """Not a variable, a path, a row of stars or a stand-in such as "your-key-here"."""
     return not _STAND_IN.fullmatch(value[:_SAMPLE])
 
 
