@@ -1,1 +1,1 @@
-"""The gateway: proxies the OpenAI and Anthropic APIs through a sanitizer."""
+"""The gateway: proxies the providers' APIs through a sanitizer."""

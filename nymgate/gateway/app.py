@@ -13,9 +13,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from nymgate.common.access import is_foreign
 from nymgate.common.logs import log, loggable_id
 
-from .answering import TRACE_HEADER
+from .delivery import TRACE_HEADER
+from .dialects import dialect_of, find_call
 from .documents import encode
-from .endpoints import MODELS, find_endpoint
 from .errors import GatewayError
 from .pipeline import proxy
 from .runtime import Runtime
@@ -45,7 +45,7 @@ async def _operations(runtime: Runtime, path: str) -> web.Response | None:
     if path == "/healthz":
         return _json({"status": "ok"})
     if path == "/readyz":
-        ready = await runtime.screening.is_ready()
+        ready = await runtime.sanitizing.is_ready()
         return _json({"status": "ok"}) if ready else _json({"status": "the sanitizer is unavailable"}, 503)
     if path == runtime.config.server.metrics_path:
         body = generate_latest(runtime.metrics.registry)
@@ -89,46 +89,31 @@ async def _api(runtime: Runtime, request: web.BaseRequest, report: dict[str, obj
     path = request.path.rstrip("/")
     if request.headers.get("upgrade", "").lower() == "websocket" and not path.startswith("/v1/realtime"):
         raise GatewayError("websocket_unsupported", "A WebSocket cannot be sanitized. Use plain HTTP.")
-    endpoint, stored_id = find_endpoint(request.method, path)
-    report["endpoint"] = endpoint.name
-    lists_models = endpoint is MODELS
-    if "anthropic-version" in request.headers and (lists_models or runtime.router.passes_through):
-        # Whatever the path, a key that is meant for Anthropic must not be passed on to OpenAI.
-        endpoint = replace(endpoint, anthropic=True)
+    call = find_call(request.method, path)
+    report["endpoint"] = call.endpoint.name
+    router, lists_models = runtime.router, call.endpoint.lists_models
+    if (lists_models or router.passes_through) and (
+        spoken := dialect_of(request, call.dialect)
+    ) is not call.dialect:
+        # Whatever the path, a key that is meant for one provider must not be passed on to another.
+        call = replace(call, dialect=spoken)
     if lists_models:
-        wanted, known = path.removeprefix("/v1/models").removeprefix("/"), runtime.router.models(caller)
-        if wanted in known or not (runtime.router.passes_through and caller.own_keys):
-            return _models(known, wanted, endpoint.anthropic)
-    return await proxy(runtime, request, caller, endpoint, stored_id, report)
-
-
-def _models(known: list[str], wanted: str, anthropic: bool) -> web.Response:
-    def entry(name: str) -> dict[str, object]:
-        if anthropic:
-            return {"id": name, "type": "model", "display_name": name, "created_at": "1970-01-01T00:00:00Z"}
-        return {"id": name, "object": "model", "created": 0, "owned_by": "nymgate"}
-
-    if wanted:
-        if wanted not in known:
-            raise GatewayError("model_not_found", "No route has this name.", "model")
-        return _json(entry(wanted))
-    ends = {"first_id": known[0], "last_id": known[-1]} if known else {"first_id": None, "last_id": None}
-    page = {"has_more": False, **ends} if anthropic else {"object": "list"}
-    return _json({**page, "data": [entry(name) for name in known]})
+        wanted, known = call.parts.get("model"), router.models(caller)
+        if wanted in known or not (router.passes_through and caller.own_keys):
+            if wanted and wanted not in known:
+                raise GatewayError("model_not_found", "No route has this name.", "model")
+            return _json(call.dialect.model_entry(wanted) if wanted else call.dialect.model_list(known))
+    return await proxy(runtime, request, caller, call, report)
 
 
 def _refuse(
     runtime: Runtime, request: web.BaseRequest, error: GatewayError, report: dict[str, object]
 ) -> web.Response:
-    runtime.metrics.refusals.labels(error.label).inc()
-    report["code"] = error.label
-    response = error.response(_speaks_anthropic(request))
+    runtime.metrics.refusals.labels(error.counted_as).inc()
+    report["code"] = error.counted_as
+    response = _json(dialect_of(request).error_body(error), error.status)
     response.headers[TRACE_HEADER] = str(report["trace_id"])
     return response
-
-
-def _speaks_anthropic(request: web.BaseRequest) -> bool:
-    return "anthropic-version" in request.headers or request.path.startswith("/v1/messages")
 
 
 def _json(value: object, status: int = 200) -> web.Response:

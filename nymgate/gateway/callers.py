@@ -9,10 +9,16 @@ from fnmatch import fnmatchcase
 from nymgate.contract.envelopes import Tenant
 
 from .config.tables import GatewayConfig, VirtualKey
+from .dialects import DIALECTS
 from .errors import GatewayError
 
 KEY_HEADER = "x-nymgate-key"
-PROVIDER_KEY_HEADERS = ("authorization", "x-api-key", "api-key")
+# Stored chains are sealed with a caller's keys in this order, so the first three must keep their places.
+PROVIDER_KEY_HEADERS = tuple(
+    dict.fromkeys(
+        ["authorization", "x-api-key", "api-key", *(name for each in DIALECTS for name in each.key_headers)]
+    )
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,34 +1,57 @@
-"""Writes an answer to the caller piece by piece, and gives up on a caller that stops reading."""
+"""Sanitizes and restores an answer on its way to the caller."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from functools import partial
 from typing import cast
 
 from aiohttp import web
 from aiohttp.http import StreamWriter
 
+from nymgate.contract.envelopes import StreamOpen
+from nymgate.contract.errors import ViolationError
+from nymgate.contract.stream_sender import StreamSender
+
+from .documents import LARGE_BYTES, give_way, parse_fields
+from .errors import GatewayError
+from .exchange import Answer, Exchange
+from .runtime import Runtime
+from .streams.relay import RestoringRelay
+from .streams.restorer import StreamRestorer
+
+TRACE_HEADER = "x-nymgate-trace-id"
+# The second tells nginx not to collect the stream.
+_STREAM_HEADERS = {"cache-control": "no-cache", "x-accel-buffering": "no"}
 _BUFFER_BYTES = 64 * 1024
 
 
-class Delivery:
-    """Raises ConnectionResetError once the caller is gone."""
+@dataclass(frozen=True, slots=True)
+class Restoration:
+    token: str
+    clues: list[bytes] | None
+
+
+class _Writer:
+    """Writes piece by piece. Raises ConnectionResetError once the caller is gone or has stopped reading."""
 
     def __init__(self, request: web.BaseRequest, response: web.StreamResponse, patience: float) -> None:
         self._request, self._response, self._patience = request, response, patience
-        self._writer = cast(StreamWriter, request.writer)
+        self._stream = cast(StreamWriter, request.writer)
 
     async def start(self) -> None:
         await self._response.prepare(self._request)
 
     async def write(self, data: bytes) -> None:
         """Never waits, so any task may write, and pieces stay in order."""
-        await self._writer.write(data, drain=False)
+        await self._stream.write(data, drain=False)
 
     async def keep_pace(self) -> None:
         """Wait while the caller is behind. For one task only."""
         transport = self._request.transport
         if transport and transport.get_write_buffer_size() > _BUFFER_BYTES:
             try:
-                await asyncio.wait_for(self._writer.drain(), self._patience)
+                await asyncio.wait_for(self._stream.drain(), self._patience)
             except TimeoutError:
                 transport.abort()
                 raise ConnectionResetError from None
@@ -42,3 +65,106 @@ class Delivery:
         """End without the last chunk, which tells the caller that the answer is incomplete."""
         if transport := self._request.transport:
             transport.close()
+
+
+async def deliver(
+    runtime: Runtime,
+    request: web.BaseRequest,
+    exchange: Exchange,
+    answer: Answer,
+    sanitize: bool,
+    restoration: Restoration | None,
+) -> web.StreamResponse:
+    answer.headers[TRACE_HEADER] = exchange.trace_id
+    if answer.chunks is None:
+        body = await _whole_answer(runtime, exchange, answer, sanitize, restoration)
+        if len(body) <= LARGE_BYTES:
+            return web.Response(status=answer.status, headers=answer.headers, body=body)
+        response = web.StreamResponse(status=answer.status, headers=answer.headers)
+        response.content_length = len(body)
+        await (await _start(runtime, request, response)).send(body)
+        return response
+    if sanitize:
+        raise GatewayError(
+            "provider_unavailable", "The provider streamed an answer that must be sanitized whole."
+        )
+    if answer.is_events:
+        answer.headers = {"content-type": "text/event-stream", **answer.headers, **_STREAM_HEADERS}
+    response = web.StreamResponse(status=answer.status, headers=answer.headers)
+    writer = await _start(runtime, request, response)
+    # SDKs hang up at the last event, which is no failed request.
+    exchange.report["status"] = answer.status
+    try:
+        with runtime.metrics.open_streams.track_inprogress():
+            await _stream(runtime, exchange, answer.chunks, writer, restoration)
+    except GatewayError as error:
+        runtime.metrics.refusals.labels(error.counted_as).inc()
+        exchange.report["code"] = error.counted_as
+        if answer.is_events:
+            await writer.write(exchange.dialect.error_event(error))
+        else:
+            writer.cut()
+    return response
+
+
+async def _start(runtime: Runtime, request: web.BaseRequest, response: web.StreamResponse) -> _Writer:
+    writer = _Writer(request, response, runtime.config.server.caller_timeout_secs)
+    await writer.start()
+    return writer
+
+
+async def _whole_answer(
+    runtime: Runtime, exchange: Exchange, answer: Answer, sanitize: bool, restoration: Restoration | None
+) -> bytes:
+    restoring, body = runtime.restoring, answer.body
+    if not answer.ok or not (sanitize or restoration):
+        return body
+    if exchange.streamed:
+        restoring.count(exchange, "the provider answered a streamed request without a stream")
+        return body
+    try:
+        await give_way(len(body))
+        parse_fields(body)
+    except ViolationError:
+        return body
+    body = body.lstrip()
+    await give_way(len(body))
+    if sanitize:
+        body = await runtime.sanitizing.sanitize_answer(exchange, body)
+    return await restoring.restore_answer(exchange, restoration.token, body) if restoration else body
+
+
+async def _stream(
+    runtime: Runtime,
+    exchange: Exchange,
+    chunks: AsyncIterator[bytes],
+    writer: _Writer,
+    restoration: Restoration | None,
+) -> None:
+    restoring, config, reader = runtime.restoring, runtime.config.pii_sanitizer, exchange.endpoint.events
+    if not (restoration and reader and config.streaming == "restore"):
+        if restoration:
+            restoring.count(exchange, "the provider streamed an answer that was not asked for as a stream")
+        async for chunk in chunks:
+            await writer.send(chunk)
+        return
+    opening = StreamOpen(
+        trace_id=exchange.trace_id, tenant=exchange.caller.tenant, restoration_token=restoration.token
+    )
+    restorer = StreamRestorer(
+        StreamSender(opening),
+        reader,
+        signs_thinking=runtime.providers.signs_thinking(exchange.destination.provider),
+        clues=restoration.clues,
+    )
+    relay = RestoringRelay(
+        restorer,
+        writer,
+        open_stream=partial(restoring.open_stream, exchange),
+        restore=partial(restoring.call, exchange, restoration.token),
+        timeout=config.timeout_ms / 1000,
+    )
+    try:
+        await relay.run(chunks)
+    finally:
+        restoring.count(exchange, relay.failure if restorer.degraded else None)

@@ -53,6 +53,6 @@ def raw(value: Any) -> Raw:
 
 
 async def give_way(size: int) -> None:
-    """Between two passes over a large body, let live streams move. A token takes several turns of the loop."""
+    """Between two passes over a large body, let live streams move. One turn of the loop would be too few."""
     if size > LARGE_BYTES:
         await asyncio.sleep(0.002)

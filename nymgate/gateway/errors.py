@@ -1,7 +1,4 @@
-"""The gateway's own errors, in the shape of the caller's dialect. No message holds content."""
-
-import msgspec
-from aiohttp import web
+"""The gateway's own errors. Each dialect gives them its own shape. No message holds content."""
 
 from nymgate.contract.envelopes import BLOCKED_BY_RULE, Blocked
 
@@ -35,7 +32,6 @@ STATUSES = {
     "store_unavailable": 503,
     "provider_timeout": 504,
 }
-_TYPES = {401: "authentication_error", 403: "permission_error", 404: "not_found_error"}
 
 
 class GatewayError(Exception):
@@ -43,30 +39,12 @@ class GatewayError(Exception):
         super().__init__(message)
         self.code, self.message, self.param = code, message, param
         self.status = STATUSES[code]
-        self.label = code
+        self.counted_as = code
         """For metrics and logs: always one of STATUSES, whatever code a sanitizer made up."""
 
     @classmethod
     def from_blocked(cls, blocked: Blocked) -> "GatewayError":
-        label = {BLOCKED_BY_RULE: BLOCKED_BY_RULE, "too_large": "request_too_large", "too_deep": "too_deep"}
-        error = cls(label.get(blocked.code, "unscreenable"), blocked.message)
+        known = {BLOCKED_BY_RULE: BLOCKED_BY_RULE, "too_large": "request_too_large", "too_deep": "too_deep"}
+        error = cls(known.get(blocked.code, "unscreenable"), blocked.message)
         error.code = blocked.code
         return error
-
-    def response(self, anthropic: bool) -> web.Response:
-        body = msgspec.json.encode(self._body(anthropic))
-        return web.Response(status=self.status, body=body, content_type="application/json")
-
-    def event(self, anthropic: bool) -> bytes:
-        """For a stream that has begun. Both SDKs raise on this, and Responses clients read its top level."""
-        body = {"type": "error", "code": self.code, "message": self.message, **self._body(anthropic)}
-        return b"event: error\ndata: %b\n\n" % msgspec.json.encode(body)
-
-    def _body(self, anthropic: bool) -> dict[str, object]:
-        kind = _TYPES.get(self.status, "api_error" if self.status >= 500 else "invalid_request_error")
-        if self.code == "pii_sanitizer_unavailable":
-            kind = "overloaded_error"
-        elif anthropic and self.status == 413:
-            kind = "request_too_large"
-        error = {"message": self.message, "type": kind, "param": self.param, "code": self.code}
-        return {"type": "error", "error": error} if anthropic else {"error": error}

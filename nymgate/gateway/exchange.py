@@ -1,20 +1,31 @@
 """What the stages of one request hand to each other."""
 
+import logging
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 
+from nymgate.common.logs import log
 from nymgate.contract.envelopes import Finding
 
 from .callers import Caller
+from .config.tables import RouteCache
+from .dialects import Dialect, Endpoint
 from .documents import Upload
-from .endpoints import Endpoint
-from .routing import Destination
+
+
+@dataclass(frozen=True, slots=True)
+class Destination:
+    route: str
+    provider: str
+    model: str | None = None
+    cache: RouteCache | None = None
 
 
 @dataclass(slots=True)
 class Exchange:
     trace_id: str
     caller: Caller
+    dialect: Dialect
     endpoint: Endpoint
     model: str
     """As the caller wrote it."""
@@ -23,6 +34,9 @@ class Exchange:
     report: dict[str, object]
     """The fields of the request's log line. Never content."""
 
+    def warn(self, event: str, reason: str) -> None:
+        log(logging.WARNING, event, trace_id=self.trace_id, reason=reason)
+
 
 @dataclass(slots=True)
 class Outbound:
@@ -30,6 +44,7 @@ class Outbound:
 
     method: str
     path: str
+    """Below the provider's versioned base."""
     query: list[tuple[str, str]]
     headers: dict[str, str]
     body: bytes
@@ -38,14 +53,15 @@ class Outbound:
 
 
 @dataclass(slots=True)
-class Screened:
+class SanitizedRequest:
     """The outcome of the request leg."""
 
     body: bytes = b""
     token: str | None = None
     findings: list[Finding] = field(default_factory=list)
     inherited: bool = False
-    raw: bool = False
+    """Whether the sanitizer still had the earlier turns' mapping."""
+    failed_open: bool = False
     """Forwarded unsanitized under fail_open, and so neither cached nor captured."""
 
 

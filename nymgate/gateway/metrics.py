@@ -61,13 +61,13 @@ class Metrics:
         histogram.observe(seconds)
 
     def count_findings(self, direction: Direction, findings: Iterable[Finding]) -> dict[str, int]:
-        """Returns the counts by label, which are safe to log."""
+        """Returns the counts by type, which are safe to log."""
         counts: dict[str, int] = {}
         for finding in findings:
             count = finding.count if 0 < finding.count < 2**32 else len(finding.placeholders)
-            label = self._type_label(finding.entity_type)
-            counts[label] = counts.get(label, 0) + count
-            self._findings.labels(direction, label).inc(count)
+            name = self._bounded_type(finding.entity_type)
+            counts[name] = counts.get(name, 0) + count
+            self._findings.labels(direction, name).inc(count)
             if finding.mode != "observe":
                 self.redacted.inc(count)
         return counts
@@ -79,7 +79,7 @@ class Metrics:
             self._by_outcome[key] = counter, self._request_seconds.labels(endpoint)
         return self._by_outcome[key]
 
-    def _type_label(self, name: str) -> str:
+    def _bounded_type(self, name: str) -> str:
         if name not in self._entity_types:
             if len(self._entity_types) >= MAX_ENTITY_TYPES or not _TYPE_NAME.fullmatch(name):
                 return "OTHER"

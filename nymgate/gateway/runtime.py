@@ -1,24 +1,29 @@
 """The parts that serve requests: those that last as long as the process, and those of one config."""
 
+import ssl
+from functools import partial
+
 from aiohttp.abc import AbstractResolver
 
 from nymgate.common.config import secret_from_env
+from nymgate.contract.client import SanitizerClient
 
 from .callers import Callers
 from .config import GatewayConfig
-from .config.sanitizer import LocalSanitizer
-from .egress import EgressResolver
+from .config.sanitizer import LocalSanitizer, PiiSanitizer
 from .metrics import Metrics
-from .providers import Providers
-from .routing import Router
-from .screening import Screening
+from .sanitizing.restore import RestoreCalls
+from .sanitizing.sanitize import SanitizeCalls
 from .state.cache import ResponseCache
 from .state.capture import Capture
 from .state.chains import Chains
 from .state.stores import MemoryStore, SqliteStore, Store, ValkeyStore
+from .upstream.egress import EgressResolver
+from .upstream.providers import Providers
+from .upstream.routing import Router
 
 
-class Lasting:
+class ProcessState:
     """A reload keeps these, so the settings that they are made from need a restart."""
 
     def __init__(self, config: GatewayConfig) -> None:
@@ -43,19 +48,36 @@ class Lasting:
 class Runtime:
     """A request uses one of these from start to end, whatever is reloaded meanwhile."""
 
-    def __init__(self, config: GatewayConfig, lasting: Lasting, dns: AbstractResolver | None = None) -> None:
+    def __init__(
+        self, config: GatewayConfig, process: ProcessState, dns: AbstractResolver | None = None
+    ) -> None:
         resolver = EgressResolver(config.egress, dns)
         local = isinstance(config.pii_sanitizer, LocalSanitizer)
         self.config = config
         self.open_requests = 0
-        self.metrics, self.capture = lasting.metrics, lasting.capture
+        self.metrics, self.capture = process.metrics, process.capture
         self.callers = Callers(config)
         self.router = Router(config)
-        self.cache = ResponseCache(config, lasting.answers, self.metrics)
-        self.chains = Chains(lasting.links, config.cache.namespace)
+        self.cache = ResponseCache(config, process.answers, self.metrics)
+        self.chains = Chains(process.links, config.cache.namespace)
         self.providers = Providers(config, resolver)
-        self.screening = Screening(config.pii_sanitizer, dns if local else resolver, self.metrics)
+        self._client = _sanitizer_client(config.pii_sanitizer, dns if local else resolver)
+        self.sanitizing = SanitizeCalls(config.pii_sanitizer, self._client, self.metrics)
+        self.restoring = RestoreCalls(config.pii_sanitizer, self._client, self.metrics)
 
     async def close(self) -> None:
         await self.providers.close()
-        await self.screening.client.close()
+        await self._client.close()
+
+
+def _sanitizer_client(config: PiiSanitizer, resolver: AbstractResolver | None) -> SanitizerClient:
+    secure = any(url.scheme == "https" for url in config.urls.values())
+    return SanitizerClient(
+        timeout=config.timeout_ms / 1000,
+        max_retries=config.max_retries,
+        headers=dict([config.auth.header()]) if config.auth else None,
+        # Loading the system's CAs would stall live streams at each reload.
+        make_tls=config.tls.context if secure else partial(ssl.SSLContext, ssl.PROTOCOL_TLS_CLIENT),
+        resolver=resolver,
+        stream_version=config.stream_http_version,
+    )

@@ -13,7 +13,7 @@ from nymgate.common.serving import Http1Server, bind, run_service, serve
 
 from .app import App
 from .config import GatewayConfig, load_gateway_config, weakenings
-from .runtime import Lasting, Runtime
+from .runtime import ProcessState, Runtime
 from .streams.relay import LINGER_SECONDS
 
 _NEED_A_RESTART = (
@@ -29,11 +29,11 @@ def run(file: ConfigFile) -> None:
 
 
 async def _serve(file: ConfigFile, config: GatewayConfig, listener: socket.socket) -> None:
-    lasting = Lasting(config)
-    app = App(Runtime(config, lasting))
-    reloader = _Reloader(app, lasting)
-    watching = asyncio.create_task(watch_config(file, reloader.apply, lasting.metrics.registry))
-    if not config.pii_sanitizer.screens_requests:
+    process = ProcessState(config)
+    app = App(Runtime(config, process))
+    reloader = _Reloader(app, process)
+    watching = asyncio.create_task(watch_config(file, reloader.apply, process.metrics.registry))
+    if not config.pii_sanitizer.sanitizes_requests:
         log(logging.WARNING, "requests_unsanitized", reason="[pii_sanitizer] turns the request leg off")
     # Full collections would otherwise walk every imported module while streams wait.
     gc.freeze()
@@ -43,12 +43,12 @@ async def _serve(file: ConfigFile, config: GatewayConfig, listener: socket.socke
         watching.cancel()
         await reloader.close()
         await app.runtime.close()
-        await lasting.close()
+        await process.close()
 
 
 class _Reloader:
-    def __init__(self, app: App, lasting: Lasting) -> None:
-        self._app, self._lasting = app, lasting
+    def __init__(self, app: App, process: ProcessState) -> None:
+        self._app, self._process = app, process
         self._at_start = app.runtime.config
         self._retiring: set[asyncio.Task[None]] = set()
 
@@ -56,7 +56,7 @@ class _Reloader:
         config = await asyncio.to_thread(load_gateway_config, file)
         if not config.virtual_keys and not is_loopback(self._at_start.server.host):
             raise ConfigError(file.problem("virtual_keys", "the gateway still listens beyond loopback"))
-        old, self._app.runtime = self._app.runtime, Runtime(config, self._lasting)
+        old, self._app.runtime = self._app.runtime, Runtime(config, self._process)
         self._retiring.add(task := asyncio.create_task(_retire(old)))
         task.add_done_callback(self._retiring.discard)
         needs_restart = [

@@ -4,9 +4,9 @@ import tomli
 from nymgate.common.config import ConfigError, ConfigFile
 from nymgate.gateway.callers import Callers
 from nymgate.gateway.config import describe, load_gateway_config, weakenings
-from nymgate.gateway.endpoints import find_endpoint
+from nymgate.gateway.dialects import find_call
 from nymgate.gateway.errors import GatewayError
-from nymgate.gateway.routing import Router
+from nymgate.gateway.upstream.routing import Router
 from tests.support.local_gateway import LocalGateway
 
 SANITIZER = '[pii_sanitizer]\nurl = "http://pii.test/sanitize"\n'
@@ -81,7 +81,7 @@ def test_with_no_providers_the_callers_key_goes_to_its_dialects_home():
 
     def provider_for(path, headers):
         caller = Callers(config).authenticate(headers)
-        return Router(config).route(caller, find_endpoint("POST", path)[0], "some-model", None).provider
+        return Router(config).route(caller, find_call("POST", path), "some-model", None).provider
 
     assert provider_for("/v1/messages", {"x-api-key": "own"}) == "anthropic"
     assert provider_for("/v1/embeddings", {"authorization": "Bearer own"}) == "openai"

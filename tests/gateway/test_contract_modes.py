@@ -9,7 +9,7 @@ from tests.support import services
 from tests.support.local_gateway import PATHS, answer_text, routes_to, sanitizer_table
 from tests.support.provider_dialects import Reply, chat
 
-MAIL, LABEL, STRAY = "wren@example.org", "<EMAIL_ADDRESS_1>", "loose@example.net"
+MAIL, PLACEHOLDER, STRAY = "wren@example.org", "<EMAIL_ADDRESS_1>", "loose@example.net"
 MODES = [
     modes
     for modes in itertools.product(
@@ -49,11 +49,11 @@ def test_every_combination(mocked, provider, mock, direction, restoration, strea
             assert not provider.requests
             rejections += 1
             continue
-        assert provider.last.prompt == (LABEL if hides else MAIL)
+        assert provider.last.prompt == (PLACEHOLDER if hides else MAIL)
         own, stray = answer_text(response).split()
         assert stray.startswith("<NEW_EMAIL") == (scans and not skipped)
         if hides:
-            assert own == (MAIL if restores and not skipped else LABEL)
+            assert own == (MAIL if restores and not skipped else PLACEHOLDER)
             asked = [call for call in mock.calls["/sanitize"] if call["direction"] == "request"][-1]
             assert asked["reversible"] == (restores and not skipped)
     assert gateway.metric("rolter_pii_stream_rejections_total") == rejections
@@ -170,7 +170,7 @@ def test_a_failed_response_leg_never_fails_the_request(mocked, provider, mock, f
     mock.script("/sanitize", None, FAILURES[failure]())
     assert answer_text(gateway.ask(MAIL, stream=False)) == f"{MAIL} {STRAY}"
     mock.script("/restore", FAILURES[failure]())
-    assert answer_text(gateway.ask(MAIL)) == LABEL
+    assert answer_text(gateway.ask(MAIL)) == PLACEHOLDER
     assert (
         gateway.metric("rolter_pii_sanitizer_errors_total")
         == gateway.metric("rolter_pii_restore_errors_total")
@@ -188,7 +188,7 @@ def test_the_sanitizer_has_no_say_in_model_or_stream(mocked, provider, mock):
 def test_a_streamed_request_answered_as_json_keeps_its_placeholders(mocked, provider):
     gateway = mocked()
     provider.script(lambda received: chat(Reply(received.prompt))[0])
-    assert answer_text(gateway.ask(MAIL, stream=True)) == LABEL
+    assert answer_text(gateway.ask(MAIL, stream=True)) == PLACEHOLDER
     assert gateway.metric("rolter_pii_restore_errors_total") == 1
 
 

@@ -9,7 +9,8 @@ import trustme
 from aiohttp import web
 from aiohttp.abc import AbstractResolver
 
-from nymgate.gateway.egress import EgressPolicy, EgressResolver
+from nymgate.gateway.config.egress import EgressPolicy
+from nymgate.gateway.upstream.egress import EgressResolver
 from tests.support import services
 from tests.support.background import BackgroundServer
 from tests.support.local_gateway import answer_text, routes_to, sanitizer_table

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from nymgate.gateway import notes
+from nymgate.gateway.dialects import anthropic, openai, responses
 from nymgate.gateway.documents import encode, parse_fields
 
 NOTE = 'A "note"'
@@ -18,29 +18,29 @@ def system(content, role="system"):
 @pytest.mark.parametrize(
     ("add", "field", "before", "after"),
     [
-        (notes.add_to_chat, "messages", [USER], [system(NOTE), USER]),
-        (notes.add_to_chat, "messages", [system("Rules"), USER], [system(f"Rules\n\n{NOTE}"), USER]),
+        (openai.add_note, "messages", [USER], [system(NOTE), USER]),
+        (openai.add_note, "messages", [system("Rules"), USER], [system(f"Rules\n\n{NOTE}"), USER]),
         (
-            notes.add_to_chat,
+            openai.add_note,
             "messages",
             [USER, system([CACHED], "developer")],
             [USER, system([CACHED, BLOCK], "developer")],
         ),
         (
-            notes.add_to_chat,
+            openai.add_note,
             "messages",
             [USER, ASSISTANT, system("Late")],
             [system(NOTE), USER, ASSISTANT, system("Late")],
         ),
-        (notes.add_to_chat, "messages", "malformed", "malformed"),
-        (notes.add_to_responses, "instructions", None, NOTE),
-        (notes.add_to_responses, "instructions", "Rules\\", f"Rules\\\n\n{NOTE}"),
-        (notes.add_to_messages, "system", None, [BLOCK]),
-        (notes.add_to_messages, "system", " \n", [BLOCK]),
-        (notes.add_to_messages, "system", [], [BLOCK]),
-        (notes.add_to_messages, "system", "Rules", [{"type": "text", "text": "Rules"}, BLOCK]),
-        (notes.add_to_messages, "system", [CACHED], [CACHED, BLOCK]),
-        (notes.add_to_messages, "system", 7, 7),
+        (openai.add_note, "messages", "malformed", "malformed"),
+        (responses.add_note, "instructions", None, NOTE),
+        (responses.add_note, "instructions", "Rules\\", f"Rules\\\n\n{NOTE}"),
+        (anthropic.add_note, "system", None, [BLOCK]),
+        (anthropic.add_note, "system", " \n", [BLOCK]),
+        (anthropic.add_note, "system", [], [BLOCK]),
+        (anthropic.add_note, "system", "Rules", [{"type": "text", "text": "Rules"}, BLOCK]),
+        (anthropic.add_note, "system", [CACHED], [CACHED, BLOCK]),
+        (anthropic.add_note, "system", 7, 7),
     ],
 )
 def test_the_note_ends_the_system_prompt(add, field, before, after):

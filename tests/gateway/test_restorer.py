@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from nymgate.contract.envelopes import Finding, StreamOpen
 from nymgate.contract.stream_sender import StreamSender
+from nymgate.gateway.dialects.anthropic import MessagesEvents
+from nymgate.gateway.dialects.openai import ChatEvents
+from nymgate.gateway.dialects.responses import ResponsesEvents
 from nymgate.gateway.errors import GatewayError
 from nymgate.gateway.streams import restorer as limits
-from nymgate.gateway.streams.chat import ChatEvents
-from nymgate.gateway.streams.messages import MessagesEvents
-from nymgate.gateway.streams.responses import ResponsesEvents
 from nymgate.gateway.streams.restorer import StreamRestorer, clues_to
 from nymgate.gateway.streams.sse import MAX_EVENT_BYTES, EventBuffer
 from tests.support import provider_dialects as dialects
@@ -21,7 +21,7 @@ from tests.support.provider import sse
 from tests.support.provider_dialects import Reply, chunk
 from tests.support.scripted_sanitizer import Holdback
 
-LABEL, VALUE = "<PERSON_1>", "Zoë"
+PLACEHOLDER, VALUE = "<PERSON_1>", "Zoë"
 DIALECTS = {
     dialects.chat: ChatEvents,
     dialects.completions: ChatEvents,
@@ -34,7 +34,7 @@ class Rig:
     def __init__(self, dialect, fail_at=None, **options):
         self.restorer = StreamRestorer(StreamSender(StreamOpen(restoration_token="t")), dialect, **options)
         self.restorer.sender.data_to_send()
-        self.buffer, self.holdback, self.fail_at = EventBuffer(), Holdback({LABEL: VALUE}), fail_at
+        self.buffer, self.holdback, self.fail_at = EventBuffer(), Holdback({PLACEHOLDER: VALUE}), fail_at
         self.lines, self.parts, self.output = [], [], b""
 
     def feed(self, *pieces):
@@ -66,13 +66,15 @@ class Rig:
         if restorer.has_parts:
             parts = restorer.parts_to_restore()
             self.parts += json.loads(parts)
-            restorer.accept_parts(parts.replace(LABEL.encode(), VALUE.encode()))
+            restorer.accept_parts(parts.replace(PLACEHOLDER.encode(), VALUE.encode()))
         self.output += restorer.ready()
 
 
 @given(
     dialect=st.sampled_from(list(DIALECTS)),
-    words=st.lists(st.sampled_from([LABEL, "<", "<PERSON_", "<PERSON_12>", " é😀", "\n", '"']), max_size=8),
+    words=st.lists(
+        st.sampled_from([PLACEHOLDER, "<", "<PERSON_", "<PERSON_12>", " é😀", "\n", '"']), max_size=8
+    ),
     piece=st.integers(1, 12),
     newline=st.sampled_from([b"\n", b"\r\n", b"\r"]),
     sizes=st.lists(st.integers(1, 400), min_size=1, max_size=5),
@@ -89,10 +91,10 @@ def test_any_cut_and_any_failure_lose_and_repeat_nothing(dialect, words, piece, 
     got = rig.finish()
     assert [e.get("type") for e in got] == [e.get("type") for e in events if isinstance(e, dict)]
     restored = "".join(map(delta_text, got))
-    assert restored.replace(VALUE, LABEL) == text
+    assert restored.replace(VALUE, PLACEHOLDER) == text
     if not rig.restorer.degraded:
-        assert restored == text.replace(LABEL, VALUE)
-        assert LABEL not in rig.output.decode()
+        assert restored == text.replace(PLACEHOLDER, VALUE)
+        assert PLACEHOLDER not in rig.output.decode()
 
 
 @pytest.mark.parametrize("ending", [[chunk({"content": ""})], [chunk({}, "length")], [dialects.DONE], []])
@@ -105,7 +107,7 @@ def test_untouched_events_pass_byte_for_byte_and_changed_ones_keep_their_numbers
     untouched = [b": keep-alive\n\n", b'id: 7\ndata: {"choices": [ ],\ndata: "x": 1e0}\n\n', b"data: [1]\n\n"]
     changed = b'id: 8\ndata: {"choices":[{"delta":{"content":"<PERSON_1>"}}],"cost":1.50,"n":123456789012345678901}\n\n'
     rig = Rig(ChatEvents).feed(*untouched, changed)
-    assert rig.output == b"".join([*untouched, changed.replace(LABEL.encode(), VALUE.encode())])
+    assert rig.output == b"".join([*untouched, changed.replace(PLACEHOLDER.encode(), VALUE.encode())])
 
 
 def test_held_text_does_not_jump_over_an_event_that_cannot_be_read():
@@ -135,17 +137,20 @@ def test_calls_without_an_index_of_their_own_are_told_apart_by_id(index):
 
 def test_every_chat_field_is_restored():
     delta = dict.fromkeys(
-        ("refusal", "reasoning", "reasoning_content", "reasoning_text", "thought"), LABEL
+        ("refusal", "reasoning", "reasoning_content", "reasoning_text", "thought"), PLACEHOLDER
     ) | {
-        "content": [{"type": "text", "text": LABEL}],
-        "function_call": {"name": "f", "arguments": LABEL},
-        "tool_calls": [{"index": 3, "custom": {"name": "g", "input": LABEL}}],
-        "reasoning_details": [{"summary": LABEL}, {"index": 1, "format": "unknown", "text": LABEL}],
-        "audio": {"transcript": LABEL},
-        "annotations": [{"url_citation": {"title": LABEL}}],
+        "content": [{"type": "text", "text": PLACEHOLDER}],
+        "function_call": {"name": "f", "arguments": PLACEHOLDER},
+        "tool_calls": [{"index": 3, "custom": {"name": "g", "input": PLACEHOLDER}}],
+        "reasoning_details": [
+            {"summary": PLACEHOLDER},
+            {"index": 1, "format": "unknown", "text": PLACEHOLDER},
+        ],
+        "audio": {"transcript": PLACEHOLDER},
+        "annotations": [{"url_citation": {"title": PLACEHOLDER}}],
     }
     assert Rig(ChatEvents).feed(chunk(delta)).finish() == [
-        json.loads(json.dumps(chunk(delta)).replace(LABEL, VALUE))
+        json.loads(json.dumps(chunk(delta)).replace(PLACEHOLDER, VALUE))
     ]
 
 
@@ -168,7 +173,7 @@ def test_every_responses_delta_is_restored(stem, channel, is_json):
     added = {"type": "response.output_item.added", "output_index": 2, "item": {"name": "act"}}
     deltas = [
         {"type": f"response.{stem}.delta", "output_index": 2, "delta": text}
-        for text in (LABEL[:4], LABEL[4:])
+        for text in (PLACEHOLDER[:4], PLACEHOLDER[4:])
     ]
     rig = Rig(ResponsesEvents).feed(added, *deltas)
     assert "".join(event["delta"] for event in rig.finish()[1:]) == VALUE
@@ -181,40 +186,42 @@ def test_every_responses_delta_is_restored(stem, channel, is_json):
 
 
 def test_whole_text_goes_to_restore_only_if_it_may_hold_a_placeholder():
-    clues = clues_to([Finding("PERSON", 1, (LABEL,))])
-    rig = Rig(ResponsesEvents, clues=clues).feed(*dialects.responses(Reply(LABEL))[1])
+    clues = clues_to([Finding("PERSON", 1, (PLACEHOLDER,))])
+    rig = Rig(ResponsesEvents, clues=clues).feed(*dialects.responses(Reply(PLACEHOLDER))[1])
     assert [part["type"].rpartition(".")[2] for part in rig.parts] == ["done", "done", "done", "completed"]
-    assert clues_to([Finding("PERSON", 1, (LABEL,)), Finding("PHONE", 1)]) is None
+    assert clues_to([Finding("PERSON", 1, (PLACEHOLDER,)), Finding("PHONE", 1)]) is None
 
 
 def test_citations_and_server_tool_results_are_restored_and_errors_are_not():
     citation = {
         "type": "content_block_delta",
         "index": 0,
-        "delta": {"type": "citations_delta", "citation": {"cited_text": LABEL}},
+        "delta": {"type": "citations_delta", "citation": {"cited_text": PLACEHOLDER}},
     }
     result = {
         "type": "content_block_start",
         "index": 1,
-        "content_block": {"type": "mcp_tool_result", "content": LABEL},
+        "content_block": {"type": "mcp_tool_result", "content": PLACEHOLDER},
     }
-    error = {"type": "error", "error": {"message": LABEL}}
+    error = {"type": "error", "error": {"message": PLACEHOLDER}}
     events = Rig(MessagesEvents).feed(citation, result, error).finish()
     assert [VALUE in str(event) for event in events] == [True, True, False]
 
 
 @pytest.mark.parametrize("signature", ["sealed", ""])
 def test_thinking_flows_until_a_placeholder_and_is_restored_only_if_unsigned(signature):
-    events = list(dialects.messages(Reply("ok", piece=5), thinking=(f"Well, {LABEL} asked", signature))[1])
+    events = list(
+        dialects.messages(Reply("ok", piece=5), thinking=(f"Well, {PLACEHOLDER} asked", signature))[1]
+    )
     rig = Rig(MessagesEvents).feed(*events[:7])
     assert rig.events == events[:4]
     got = rig.feed(*events[7:]).finish()
     thought = "".join(event.get("delta", {}).get("thinking", "") for event in got)
-    assert thought == f"Well, {LABEL if signature else VALUE} asked"
+    assert thought == f"Well, {PLACEHOLDER if signature else VALUE} asked"
 
 
 def test_thinking_from_a_provider_that_always_signs_never_waits():
-    events = list(dialects.messages(Reply("ok"), thinking=(f"Well, {LABEL} asked", "sealed"))[1])[:8]
+    events = list(dialects.messages(Reply("ok"), thinking=(f"Well, {PLACEHOLDER} asked", "sealed"))[1])[:8]
     rig = Rig(MessagesEvents, signs_thinking=True).feed(*events)
     assert (rig.events, rig.lines) == (events, [])
 
@@ -231,3 +238,10 @@ def test_frames_behind_held_text_are_bounded():
 def test_an_endless_event_is_refused():
     with pytest.raises(GatewayError, match="32 MiB"):
         EventBuffer().feed(b"data: " + b"x" * MAX_EVENT_BYTES)
+
+
+@pytest.mark.parametrize(("dialect", "reader"), DIALECTS.items())
+def test_a_dialect_adds_text_where_an_earlier_event_did(dialect, reader):
+    like = next(event for event in dialect(Reply("old"))[1] if delta_text(event))
+    [added] = events_of(reader.text_event("new", like).decode())
+    assert added == json.loads(json.dumps(like).replace('"old"', '"new"'))

@@ -26,7 +26,8 @@ from tests.support.provider import sse
 from tests.support.provider_dialects import DONE, chunk
 from tests.support.services import wait_until
 
-MAIL, LABEL = "wren@example.org", "<EMAIL_ADDRESS_1>"
+MAIL, PLACEHOLDER = "wren@example.org", "<EMAIL_ADDRESS_1>"
+FOREVER = threading.Event()
 
 
 def says(*texts):
@@ -37,12 +38,15 @@ def streaming(gateway):
     return gateway.http.stream("POST", PATHS["chat"], json=request_body("chat", MAIL, stream=True))
 
 
-def test_first_words_arrive_while_the_provider_is_silent_past_the_sanitizer_timeout(mocked, provider):
+def test_first_words_arrive_while_the_provider_is_silent_past_the_sanitizer_timeout(mocked, provider, mock):
     gateway, go_on = mocked(timeout_ms=400), threading.Event()
-    provider.script(lambda _: [*says("Good evening "), go_on, 0.6, *says(LABEL), DONE])
+    provider.script(lambda _: [*says("Good evening "), go_on, *says(PLACEHOLDER), DONE])
     with streaming(gateway) as response:
         lines = response.iter_lines()
         assert "Good evening " in next(lines)
+        # Once this call has timed out, the provider has been silent for longer than the limit.
+        mock.script("/sanitize", "stall")
+        assert gateway.ask(MAIL).status_code == 502
         go_on.set()
         assert MAIL in "".join(lines)
     assert gateway.metric("rolter_pii_restorations_total") == 1
@@ -55,8 +59,8 @@ def test_a_sanitizer_that_fails_mid_placeholder_costs_only_restoration(mocked, m
     broken = {"cut": "cut", "silence": None, "garbage": b"{\n", "wrong seq": {"seq": 99}}[fault]
     mock.on_line = lambda line, reply: reply if line["seq"] < 9 else broken
     text = answer_text(gateway.ask(f"{MAIL} and {MAIL}.", dialect, stream=True))
-    assert text.replace(MAIL, LABEL) == f"{LABEL} and {LABEL}."
-    assert text.endswith(f"{LABEL}.")
+    assert text.replace(MAIL, PLACEHOLDER) == f"{PLACEHOLDER} and {PLACEHOLDER}."
+    assert text.endswith(f"{PLACEHOLDER}.")
     assert (
         gateway.metric("rolter_pii_restore_errors_total"),
         gateway.metric("rolter_pii_restorations_total"),
@@ -68,7 +72,7 @@ def test_a_sanitizer_that_fails_mid_placeholder_costs_only_restoration(mocked, m
 def test_a_stream_that_cannot_be_opened_is_served_unrestored(mocked, mock, refusal):
     gateway = mocked(timeout_ms=400)
     mock.script("/restore-stream", refusal())
-    assert answer_text(gateway.ask(MAIL, stream=True)) == LABEL
+    assert answer_text(gateway.ask(MAIL, stream=True)) == PLACEHOLDER
     assert gateway.metric("rolter_pii_restore_errors_total") == 1
 
 
@@ -76,7 +80,7 @@ def test_a_failed_restore_of_whole_events_keeps_the_stream_whole(mocked, mock):
     gateway = mocked()
     mock.script("/restore", web.Response(status=503))
     response = gateway.ask(MAIL, "responses", stream=True)
-    assert answer_text(response).replace(MAIL, LABEL) == LABEL
+    assert answer_text(response).replace(MAIL, PLACEHOLDER) == PLACEHOLDER
     assert events_of(response.text)[-1]["type"] == "response.completed"
     assert gateway.metric("rolter_pii_restore_errors_total") == 1
 
@@ -90,14 +94,14 @@ def test_no_more_than_the_window_is_left_unanswered(mocked, provider, mock):
 
 
 def test_a_long_stream_flows_through_the_window_and_ends_politely(mocked, provider, mock):
-    provider.script(lambda _: [b"".join(map(sse, says(*LABEL * 100))), DONE])
+    provider.script(lambda _: [b"".join(map(sse, says(*PLACEHOLDER * 100))), DONE])
     assert answer_text(mocked().ask(MAIL, stream=True)) == MAIL * 100
     wait_until(lambda: mock.lines[-1].get("end"))
 
 
 def test_a_caller_that_leaves_resets_the_sanitizer_and_the_provider(mocked, provider, mock):
     gateway = mocked()
-    provider.script(lambda _: [*says("Hello"), 600])
+    provider.script(lambda _: [*says("Hello"), FOREVER])
     with streaming(gateway) as response:
         lines = response.iter_lines()
         next(lines)
@@ -107,14 +111,15 @@ def test_a_caller_that_leaves_resets_the_sanitizer_and_the_provider(mocked, prov
     assert gateway.metric("nymgate_gateway_open_streams") == 0
 
 
-@pytest.mark.parametrize(("fault", "code"), [("cut", "provider_cut"), (600, "provider_timeout")])
+@pytest.mark.parametrize(("fault", "code"), [("cut", "provider_cut"), (FOREVER, "provider_timeout")])
 def test_a_failing_provider_ends_the_stream_with_its_held_text_and_an_error(mocked, provider, fault, code):
-    gateway = mocked("provider_timeout_secs = 0.5\n")
-    provider.script(lambda _: [*says(LABEL, " if a <"), b'data: {"half', 0.05, fault])
+    gateway, flowing = mocked("provider_timeout_secs = 0.5\n"), threading.Event()
+    provider.script(lambda _: [*says(PLACEHOLDER, " if a <"), b'data: {"half', flowing, fault])
     client, texts = openai.OpenAI(base_url=f"{gateway.url}/v1", api_key="k"), []
     with pytest.raises(openai.APIError) as raised:
         for event in client.chat.completions.create(**request_body("chat", MAIL, stream=True)):
             texts.append(delta_text(event.model_dump()))
+            flowing.set()
     assert ("".join(texts), raised.value.code) == (f"{MAIL} if a <", code)
 
 
@@ -139,7 +144,7 @@ def post_by_hand(gateway, body, length=None):
 
 def test_a_caller_that_stops_reading_is_dropped(mocked, provider):
     gateway = mocked("caller_timeout_secs = 0.3\n")
-    provider.script(lambda _: [*says("x" * 30_000) * 600, 600])
+    provider.script(lambda _: [*says("x" * 30_000) * 600, FOREVER])
     with post_by_hand(gateway, json.dumps(request_body("chat", MAIL, stream=True)).encode()):
         wait_until(lambda: provider.requests)
         wait_until(lambda: provider.open_requests == gateway.open_requests == 0)

@@ -23,9 +23,9 @@ from nymgate.core.placeholders.mapping import Entry, Mapping
 from nymgate.core.placeholders.shapes import LabelShapes
 from nymgate.core.restore.content import restore_content
 from nymgate.core.restore.restorer import Restorer
-from nymgate.gateway.streams.chat import ChatEvents
-from nymgate.gateway.streams.messages import MessagesEvents
-from nymgate.gateway.streams.responses import ResponsesEvents
+from nymgate.gateway.dialects.anthropic import MessagesEvents
+from nymgate.gateway.dialects.openai import ChatEvents
+from nymgate.gateway.dialects.responses import ResponsesEvents
 from nymgate.gateway.streams.restorer import StreamRestorer
 from nymgate.gateway.streams.sse import EventBuffer, data_of, split_events
 from nymgate.sanitizer.http.exchange import Response

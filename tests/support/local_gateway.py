@@ -8,7 +8,7 @@ import tomli
 from nymgate.common.config import ConfigFile
 from nymgate.gateway.app import App
 from nymgate.gateway.config import load_gateway_config
-from nymgate.gateway.runtime import Lasting, Runtime
+from nymgate.gateway.runtime import ProcessState, Runtime
 
 from .background import BackgroundServer
 
@@ -86,18 +86,18 @@ class LocalGateway(BackgroundServer):
         return self.http.post(PATHS[dialect], json=request_body(dialect, text, **fields), headers=headers)
 
     def metric(self, name, **labels):
-        return self._lasting.metrics.registry.get_sample_value(name, labels)
+        return self._process.metrics.registry.get_sample_value(name, labels)
 
     async def handle(self, request):
         return await self._app.handle(request)
 
     async def start(self):
-        self._lasting = Lasting(self._config)
-        self._app = App(Runtime(self._config, self._lasting, self._dns))
+        self._process = ProcessState(self._config)
+        self._app = App(Runtime(self._config, self._process, self._dns))
         await super().start()
 
     async def stop(self):
         self.http.close()
         await super().stop()
         await self._app.runtime.close()
-        await self._lasting.close()
+        await self._process.close()

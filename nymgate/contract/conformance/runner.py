@@ -9,7 +9,8 @@ from enum import StrEnum
 from unittest import SkipTest
 
 from . import bodies
-from .case import CannotRunError, Case, NotApplicableError, RuleError, show
+from .case import Case
+from .expectations import CannotRunError, NotApplicableError, RuleError, show
 from .settings import HttpVersion, Settings, SetupError
 from .stream import encode
 from .target import Target

@@ -15,7 +15,7 @@ from nymgate.contract.envelopes import MAX_HELD
 from nymgate.contract.errors import ContractError, ViolationError
 from nymgate.contract.wire import LineSplitter
 
-from .case import RejectedError, RuleError, expect, expect_that, is_count
+from .expectations import RejectedError, RuleError, expect, expect_that, is_count
 
 CONTENT = "0/content"
 

@@ -14,7 +14,7 @@ from nymgate.contract.duplex import DuplexClient
 from nymgate.contract.envelopes import NDJSON, SECRET_HEADER, TRACE_HEADER
 
 from . import bodies
-from .case import CannotRunError, NotApplicableError, RejectedError, RuleError, expect_that, show
+from .expectations import CannotRunError, NotApplicableError, RejectedError, RuleError, expect_that, show
 from .settings import Endpoint, HttpVersion, Settings
 from .stream import Stream, encode
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from nymgate.common.access import is_loopback
 from nymgate.common.config import ConfigError, ConfigFile, nearest
+from nymgate.gateway.dialects import DEFAULT_PROVIDERS
 
 from .sanitizer import SanitizerTable
 from .tables import DEMO, GatewayConfig
@@ -62,7 +63,7 @@ def _repeats(table: str, key: str, values: Iterable[str]) -> Iterator[Problem]:
 
 
 def _references(config: GatewayConfig) -> Iterator[Problem]:
-    known = [DEMO, *([provider.name for provider in config.providers] or ["openai", "anthropic"])]
+    known = [DEMO, *([provider.name for provider in config.providers] or DEFAULT_PROVIDERS)]
     uses = [
         (f"routes[{r}].targets[{t}].provider", target.provider)
         for r, route in enumerate(config.routes)

@@ -71,11 +71,11 @@ class PiiSanitizer(Section):
     allow_audio_uploads: bool = False
 
     @property
-    def screens_requests(self) -> bool:
+    def sanitizes_requests(self) -> bool:
         return self.enabled and self.direction != "response"
 
     @property
-    def screens_responses(self) -> bool:
+    def sanitizes_responses(self) -> bool:
         return self.enabled and self.direction != "request"
 
     @property

@@ -48,7 +48,7 @@ def _sanitizer(config: GatewayConfig) -> Iterator[str]:
             f"Asks only for {', '.join(pii.entities)}: the policy's other types, deny-lists and patterns "
             "are off, except under a rule or a block"
         )
-    if not pii.screens_requests:
+    if not pii.sanitizes_requests:
         yield "Requests go to providers unsanitized: only answers are scanned"
     elif pii.failure_mode == "fail_open":
         yield "While the sanitizer is down, requests go to providers unsanitized"
@@ -61,8 +61,8 @@ def _shown(url: URL) -> str:
 def weakenings(old: GatewayConfig, new: GatewayConfig) -> list[str]:
     was, now = old.pii_sanitizer, new.pii_sanitizer
     changes = {
-        "requests are no longer sanitized": was.screens_requests and not now.screens_requests,
-        "answers are no longer sanitized": was.screens_responses and not now.screens_responses,
+        "requests are no longer sanitized": was.sanitizes_requests and not now.sanitizes_requests,
+        "answers are no longer sanitized": was.sanitizes_responses and not now.sanitizes_responses,
         "failure_mode is now fail_open": was.failure_mode != now.failure_mode == "fail_open",
         "streaming is now passthrough": was.streaming != now.streaming == "passthrough",
         f"restoration is now {now.restoration}": _RESTORATION_RANK.index(now.restoration)

@@ -8,25 +8,13 @@ from pydantic import AfterValidator, Field, SecretStr, field_validator, model_va
 
 from nymgate.common.auth import SecretEnv
 from nymgate.common.config import ConfigPath, Port, Section, default_state_dir, nearest, secret_from_env
-from nymgate.gateway.egress import EgressPolicy
+from nymgate.gateway.dialects import PROVIDER_KINDS, demo
 
+from .egress import EgressPolicy
 from .sanitizer import PiiSanitizer
 from .values import Certificates, Name, Positive, ProxyUrl, Seconds, ServiceUrl, StoreUrl
 
-DEMO = "demo"
-# We add /v1 to the `api_base` of these kinds. For the others it ends with the API's version already.
-UNVERSIONED_KINDS = ("openai", "anthropic", "openai_compatible", "ollama", "ollama_cloud", "llama_cpp", "tei")
-VERSIONED_KINDS = (
-    "azure_openai",
-    "bedrock",
-    "cohere",
-    "gemini",
-    "groq",
-    "mistral",
-    "openrouter",
-    "vertex",
-    "xai",
-)
+DEMO = demo.MODEL
 
 
 def _secret(literal: SecretStr | None, env: str | None) -> str | None:
@@ -70,8 +58,8 @@ class Provider(Section):
     @field_validator("kind")
     @classmethod
     def _require_known_kind(cls, kind: str) -> str:
-        if kind not in (known := UNVERSIONED_KINDS + VERSIONED_KINDS):
-            raise ValueError(f'unknown kind "{kind}"{nearest(kind, known)}')
+        if kind not in PROVIDER_KINDS:
+            raise ValueError(f'unknown kind "{kind}"{nearest(kind, list(PROVIDER_KINDS))}')
         return kind
 
     @model_validator(mode="after")

@@ -91,11 +91,11 @@ class ResponseCache:
         self, exchange: Exchange, slot: Slot, answer: Answer, chunks: AsyncIterator[bytes]
     ) -> AsyncIterator[bytes]:
         """The stream is not delayed. It is stored just before its last event, after which callers hang up."""
-        dialect, seen = exchange.endpoint.events, bytearray()
+        reader, seen = exchange.endpoint.events, bytearray()
         async for run in chunks:
-            if dialect and len(seen) <= self._config.max_entry_bytes:
+            if reader and len(seen) <= self._config.max_entry_bytes:
                 seen += run
-                if any(dialect.is_last(data_of(event)) for event in split_events(run)) and not _has_error(
+                if any(reader.is_last(data_of(event)) for event in split_events(run)) and not _has_error(
                     seen
                 ):
                     await self._put(slot, answer, bytes(seen))

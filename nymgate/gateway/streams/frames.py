@@ -13,27 +13,29 @@ Json = dict[str, Any]
 
 
 @dataclass(slots=True)
-class Verdict:
+class PendingSignature:
     """Whether a block turns out to be signed, which a stream tells only at the block's end."""
 
     signed: bool | None = None
 
 
 class Frame:
-    __slots__ = ("changed", "deltas", "event", "source", "verdict", "waits")
+    """One event, and the replies from the sanitizer that it still waits for."""
+
+    __slots__ = ("changed", "deltas", "event", "signature", "source", "waits")
 
     def __init__(self, source: bytes) -> None:
         self.source = source
         self.event: Any = None
         self.deltas: list[tuple[Json, str, Delta]] = []
-        self.verdict: Verdict | None = None
+        self.signature: PendingSignature | None = None
         self.waits = 0
-        """Parts that are away at /restore."""
+        """How many of its parts /restore has yet to give back."""
         self.changed = False
 
     def render(self) -> bytes | None:
         """None while the frame must wait."""
-        if self.verdict and self.verdict.signed:
+        if self.signature and self.signature.signed:
             return self.source
         if self.waits:
             return None
@@ -44,12 +46,12 @@ class Frame:
                 holder[key], self.changed = delta.text, True
         if not self.changed:
             return self.source
-        if self.verdict and self.verdict.signed is None:
+        if self.signature and self.signature.signed is None:
             return None
         return with_data(self.source, encode(self.event))
 
 
-class Marks(Protocol):
+class TextSink(Protocol):
     """How a dialect says where the current event has text."""
 
     def text(
@@ -58,10 +60,10 @@ class Marks(Protocol):
         """`holder[key]`, if it is a string, continues `channel`."""
 
     def whole(self, holder: Json) -> None:
-        """Any string in `holder` is complete, and may have placeholders."""
+        """The strings in `holder` are whole texts, to be restored as in a buffered answer."""
 
-    def unless_signed(self, verdict: Verdict) -> None:
-        """The event goes out untouched if `verdict` comes to say so."""
+    def unless_signed(self, signature: PendingSignature) -> None:
+        """The event goes out untouched if its block turns out to be signed."""
 
     def close(self, prefix: str = "") -> None:
         """The channel of this name has ended, or with a final slash, all below it. By default, all."""
@@ -70,12 +72,18 @@ class Marks(Protocol):
 class EventReader(ABC):
     """Knows where one dialect's events have text. One instance reads one stream."""
 
-    def __init__(self, marks: Marks, signs_thinking: bool) -> None:
-        self.marks = marks
+    def __init__(self, sink: TextSink, signs_thinking: bool) -> None:
+        self.sink = sink
         self.signs_thinking = signs_thinking
 
     @abstractmethod
-    def read(self, event: Json) -> None: ...
+    def read(self, event: Json) -> None:
+        """Tell the sink about each text in the event."""
+
+    @staticmethod
+    @abstractmethod
+    def text_event(text: str, like: Json) -> bytes:
+        """An event of the gateway's own that adds `text` to the choice, block or item that `like` is about."""
 
     @staticmethod
     def is_last(data: bytes) -> bool:

@@ -1,13 +1,30 @@
-"""Moves a stream's bytes between provider, sanitizer and caller."""
+"""Moves a stream's bytes between provider, sanitizer and caller.
+
+StreamRestorer decides what to send where, and this module does the waiting. It keeps the provider's events
+in a queue. An event leaves the queue for the caller once all its text is back from the sanitizer and every
+event before it has left. Three tasks work on that queue:
+
+- The request's own task reads the provider and writes each delta to the restore stream as a line. It stops
+  reading while the contract's window is full, the queue is at its limit or the caller is behind.
+- A second task reads the sanitizer's replies, one for each line.
+- A third, started on demand, sends events that repeat whole text to /restore.
+
+Whichever task completes the first event of the queue writes it to the caller, and sets `_progress` to wake
+the first task.
+
+The time limit runs only while the sanitizer owes a reply, so a provider may be silent for as long as it
+likes. If the sanitizer fails or is late, the rest of the stream goes out with its placeholders, and no text
+is lost or repeated.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
+from typing import Protocol
 
 from nymgate.contract.duplex import Duplex
 from nymgate.contract.envelopes import RestoreReply
 from nymgate.contract.errors import ContractError, TransportError
-from nymgate.gateway.delivery import Delivery
 from nymgate.gateway.errors import GatewayError
 
 from .restorer import StreamRestorer
@@ -18,20 +35,26 @@ LINGER_SECONDS = 1.0
 _lingering: set[asyncio.Task[None]] = set()
 
 
-class RestoringRelay:
-    """The caller's task reads the provider and writes lines. A second reads replies; a third calls /restore."""
+class Output(Protocol):
+    """The way to the caller."""
 
+    async def write(self, data: bytes) -> None: ...
+
+    async def keep_pace(self) -> None: ...
+
+
+class RestoringRelay:
     def __init__(
         self,
         restorer: StreamRestorer,
-        delivery: Delivery,
+        output: Output,
         *,
         open_stream: Callable[[], Awaitable[Duplex]],
         restore: Callable[[bytes], Awaitable[RestoreReply]],
         timeout: float,
     ) -> None:
         self.failure: str | None = None
-        self._restorer, self._sender, self._delivery = restorer, restorer.sender, delivery
+        self._restorer, self._sender, self._output = restorer, restorer.sender, output
         self._open_stream, self._restore, self._timeout = open_stream, restore, timeout
         self._loop = asyncio.get_running_loop()
         self._duplex: Duplex | None = None
@@ -81,7 +104,7 @@ class RestoringRelay:
                     await self._send_lines()
                     if restorer.full:
                         await self._wait()
-                await self._delivery.keep_pace()
+                await self._output.keep_pace()
         except GatewayError as error:
             return error
         return None
@@ -148,7 +171,7 @@ class RestoringRelay:
         if ready := self._restorer.ready():
             # The server cancels the caller's task when the connection is lost.
             with suppress(ConnectionError):
-                await self._delivery.write(ready)
+                await self._output.write(ready)
 
     async def _wait(self) -> None:
         self._progress.clear()

@@ -12,7 +12,7 @@ from nymgate.contract.stream_sender import StreamSender
 from nymgate.contract.wire import decode
 from nymgate.gateway.documents import encode
 
-from .frames import EventReader, Frame, Json, Verdict
+from .frames import EventReader, Frame, Json, PendingSignature
 from .sse import data_of, split_events
 
 MAX_HELD_FRAMES = 16384
@@ -34,18 +34,22 @@ def clues_to(findings: Sequence[Finding]) -> list[bytes] | None:
 
 
 class StreamRestorer:
-    """Deltas go to `sender`. Parts with whole text are taken with `parts_to_restore`, and given back."""
+    """The TextSink of one stream.
+
+    Deltas go to `sender`. Parts with whole text wait for the relay, which takes them with `parts_to_restore`
+    and gives them back to `accept_parts`. An event without one of the `clues` is spared that call.
+    """
 
     def __init__(
         self,
         sender: StreamSender,
-        dialect: type[EventReader],
+        reader: type[EventReader],
         *,
         signs_thinking: bool = False,
         clues: list[bytes] | None = None,
     ) -> None:
         self.sender = sender
-        self._reader = dialect(self, signs_thinking)
+        self._reader = reader(self, signs_thinking)
         self._clues = clues
         self._frames: deque[Frame] = deque()
         self._held_bytes = 0
@@ -88,15 +92,15 @@ class StreamRestorer:
         if self.sender.owed or self._waiting or self._away:
             return
         frame = self._frames[0]
-        if frame.verdict and frame.verdict.signed is None:
-            frame.verdict.signed = True
+        if frame.signature and frame.signature.signed is None:
+            frame.signature.signed = True
         for _, _, delta in frame.deltas:
             self.sender.close_holder_of(delta)
 
     def finish(self) -> None:
         for frame in self._frames:
-            if frame.verdict and frame.verdict.signed is None:
-                frame.verdict.signed = False
+            if frame.signature and frame.signature.signed is None:
+                frame.signature.signed = False
         self.sender.end()
 
     def fail(self) -> None:
@@ -148,8 +152,8 @@ class StreamRestorer:
             frame.waits += 1
             self._waiting.append((frame, holder))
 
-    def unless_signed(self, verdict: Verdict) -> None:
-        self._frames[-1].verdict = verdict
+    def unless_signed(self, signature: PendingSignature) -> None:
+        self._frames[-1].signature = signature
 
     def close(self, prefix: str = "") -> None:
         if prefix and not prefix.endswith("/"):

@@ -2,6 +2,7 @@
 
 import codecs
 
+from nymgate.gateway.documents import encode
 from nymgate.gateway.errors import GatewayError
 
 MAX_EVENT_BYTES = 32 * 1024 * 1024
@@ -56,3 +57,8 @@ def with_data(event: bytes, data: bytes) -> bytes:
     first = next(index for index, line in enumerate(lines) if line[:5] == b"data:")
     rest = [line for line in lines[first:] if line[:5] != b"data:"]
     return b"\n".join([*lines[:first], b"data: " + data, *rest])
+
+
+def event_of(data: object, name: str | None = None) -> bytes:
+    """An event of the gateway's own, with `data` as JSON."""
+    return (b"event: %b\n" % name.encode() if name else b"") + b"data: %b\n\n" % encode(data)

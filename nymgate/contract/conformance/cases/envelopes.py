@@ -4,7 +4,8 @@ import base64
 import json
 
 from nymgate.contract.conformance import bodies
-from nymgate.contract.conformance.case import case, expect, expect_hidden, expect_that, is_count
+from nymgate.contract.conformance.case import case
+from nymgate.contract.conformance.expectations import expect, expect_hidden, expect_that, is_count
 from nymgate.contract.conformance.stream import encode
 from nymgate.contract.conformance.target import Target, message_texts, placeholder_in, preparing, token_in
 

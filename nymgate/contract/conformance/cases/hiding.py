@@ -3,7 +3,8 @@
 import json
 
 from nymgate.contract.conformance import bodies
-from nymgate.contract.conformance.case import case, expect, expect_hidden, expect_that
+from nymgate.contract.conformance.case import case
+from nymgate.contract.conformance.expectations import expect, expect_hidden, expect_that
 from nymgate.contract.conformance.target import (
     Target,
     answer_text,
@@ -154,8 +155,13 @@ async def response_keeps_placeholders(sanitizer: Target) -> None:
     "sanitize/response/own-labels",
     must="A value that the provider wrote never gets a placeholder of the request: restore runs next.",
 )
-async def response_own_labels(sanitizer: Target) -> None:
+async def response_own_placeholders(sanitizer: Target) -> None:
     with preparing():
         taken = await _placeholders(sanitizer, 0, 1)
-    label = placeholder_in(await _sanitize_answer(sanitizer, sanitizer.sentence(2)))
-    expect_that("placeholder", label not in taken, expected="one that the request did not get", actual=label)
+    placeholder = placeholder_in(await _sanitize_answer(sanitizer, sanitizer.sentence(2)))
+    expect_that(
+        "placeholder",
+        placeholder not in taken,
+        expected="one that the request did not get",
+        actual=placeholder,
+    )

@@ -4,7 +4,8 @@ import random
 from itertools import pairwise, zip_longest
 
 from nymgate.contract.conformance import bodies
-from nymgate.contract.conformance.case import case, expect, expect_that
+from nymgate.contract.conformance.case import case
+from nymgate.contract.conformance.expectations import expect, expect_that
 from nymgate.contract.conformance.target import Minted, Target, preparing
 from nymgate.contract.envelopes import MAX_HELD
 

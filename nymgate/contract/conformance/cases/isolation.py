@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from nymgate.contract.conformance import bodies
-from nymgate.contract.conformance.case import (
+from nymgate.contract.conformance.case import case
+from nymgate.contract.conformance.expectations import (
     NotApplicableError,
     RejectedError,
-    case,
     expect,
     expect_hidden,
     expect_that,

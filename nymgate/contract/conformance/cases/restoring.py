@@ -3,7 +3,8 @@
 import json
 
 from nymgate.contract.conformance import bodies
-from nymgate.contract.conformance.case import case, expect, expect_that, is_count
+from nymgate.contract.conformance.case import case
+from nymgate.contract.conformance.expectations import expect, expect_that, is_count
 from nymgate.contract.conformance.target import Minted, Target, dig, message_texts, preparing, token_in
 
 

@@ -3,7 +3,8 @@
 import asyncio
 
 from nymgate.contract.conformance import bodies
-from nymgate.contract.conformance.case import case, expect
+from nymgate.contract.conformance.case import case
+from nymgate.contract.conformance.expectations import expect
 from nymgate.contract.conformance.stream import CONTENT, Stream
 from nymgate.contract.conformance.target import Minted, Target
 from nymgate.contract.envelopes import NDJSON, WINDOW_BYTES, WINDOW_LINES

@@ -2,29 +2,25 @@
 
 import random
 import re
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from .callers import KEY_HEADER, Caller
-from .config.tables import DEMO, GatewayConfig, Provider, Route, RouteCache, Target
-from .endpoints import Endpoint
-from .errors import GatewayError
+from nymgate.gateway.callers import KEY_HEADER, Caller
+from nymgate.gateway.config.tables import DEMO, GatewayConfig, Provider, Route, RouteCache, Target
+from nymgate.gateway.dialects import DEFAULT_PROVIDERS, Call
+from nymgate.gateway.errors import GatewayError
+from nymgate.gateway.exchange import Destination
 
 # A model's name reaches the provider unscanned, so one that no route spells out must look like a name.
 _MODEL_NAME = re.compile(r"[\w.:/@+=~\[\]-]{1,256}", re.ASCII)
 
 _DEFAULT_PROVIDERS = [
-    Provider.model_validate({"name": name, "kind": name, "api_base": f"https://api.{name}.com"})
-    for name in ("openai", "anthropic")
+    Provider.model_validate({"name": name, "kind": name, "api_base": api_base})
+    for name, api_base in DEFAULT_PROVIDERS.items()
 ]
-
-
-@dataclass(frozen=True, slots=True)
-class Destination:
-    route: str
-    provider: str
-    model: str | None = None
-    cache: RouteCache | None = None
+_DEFAULT_ROUTES = {
+    name: Route(model="*", targets=(Target(provider=name),), cache=RouteCache(enabled=True))
+    for name in DEFAULT_PROVIDERS
+}
 
 
 def providers_of(config: GatewayConfig) -> list[Provider]:
@@ -48,12 +44,12 @@ class Router:
             if caller.may_use_model(name) and any(caller.may_use_provider(t.provider) for t in route.targets)
         ]
 
-    def route(self, caller: Caller, endpoint: Endpoint, model: str, holder: str | None) -> Destination:
+    def route(self, caller: Caller, call: Call, model: str, holder: str | None) -> Destination:
         """`holder` is the provider that holds the conversation so far."""
         route = self._exact.get(model)
         if route is None and _MODEL_NAME.fullmatch(model):
             route = next((each for each in self._globs if fnmatchcase(model, each.model)), None)
-            route = route or self._default_route(endpoint)
+            route = route or self._default_route(call)
         if route is None:
             raise GatewayError(
                 "model_not_found", "No route serves this model. GET /v1/models lists the models.", "model"
@@ -65,14 +61,14 @@ class Router:
         self._require_key(caller, target.provider)
         return Destination(route.model, target.provider, target.model or model, route.cache)
 
-    def route_without_model(self, caller: Caller, endpoint: Endpoint, holder: str | None) -> Destination:
+    def route_without_model(self, caller: Caller, call: Call, holder: str | None) -> Destination:
         """The holder, or else the first provider of the dialect that a route gives this caller."""
-        if endpoint.model == "optional" and caller.key and caller.key.models:
+        if call.endpoint.model == "optional" and caller.key and caller.key.models:
             raise GatewayError("invalid_request", "This virtual key must name a model.", "model")
         names = [
             name
             for name, provider in self._providers.items()
-            if (provider.kind == "anthropic") == endpoint.anthropic and self._reaches(caller, name)
+            if provider.kind in call.dialect.provider_kinds and self._reaches(caller, name)
         ]
         if holder and (holder == DEMO or holder in self._providers) and caller.may_use_provider(holder):
             names = [holder]
@@ -85,10 +81,10 @@ class Router:
         known = self._providers.get(provider)
         return bool(caller.own_keys and known and not (known.api_key or known.api_key_env))
 
-    def _default_route(self, endpoint: Endpoint) -> Route | None:
-        if not self.passes_through or endpoint.name == "rerank":
+    def _default_route(self, call: Call) -> Route | None:
+        if not self.passes_through or not call.endpoint.has_default_provider:
             return None
-        return _DEFAULT_ROUTES[endpoint.anthropic]
+        return _DEFAULT_ROUTES[call.dialect.provider]
 
     def _reaches(self, caller: Caller, provider: str) -> bool:
         return caller.may_use_provider(provider) and (
@@ -120,11 +116,3 @@ class Router:
             if (place := place - weight) < 0:
                 return target
         raise AssertionError
-
-
-_DEFAULT_ROUTES = {
-    provider.kind == "anthropic": Route(
-        model="*", targets=(Target(provider=provider.name),), cache=RouteCache(enabled=True)
-    )
-    for provider in _DEFAULT_PROVIDERS
-}

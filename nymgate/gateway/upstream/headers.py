@@ -4,22 +4,20 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-_TO_PROVIDER = re.compile(
-    r"(?!.*metadata)(anthropic-.*|x-codex-.*|openai-beta|originator|session[-_]id|thread-id|idempotency-key"
-    r"|x-client-request-id|x-app|x-claude-code-session-id|x-openai-subagent|user-agent)"
-)
-# These name an account, so they belong with that account's key.
-_ACCOUNT = {"openai-organization", "openai-project", "chatgpt-account-id", "anthropic-organization-id"}
-_TO_CALLER = re.compile(
-    r"content-type|(x-|apim-)?request-id|retry-after(-ms)?|x-should-retry|(x-ratelimit|anthropic|openai|x-codex)-.*"
-)
+from nymgate.gateway.dialects import DIALECTS
+
+# A client may call another dialect's paths, so each dialect's names pass on all of them.
+_REQUEST_NAMES = ["idempotency-key", "x-client-request-id", "user-agent"]
+_REQUEST_NAMES += [name for dialect in DIALECTS for name in dialect.request_headers]
+_ANSWER_NAMES = ["content-type", "(x-)?request-id", "retry-after(-ms)?", "x-should-retry", "x-ratelimit-.*"]
+_ANSWER_NAMES += [name for dialect in DIALECTS for name in dialect.answer_headers]
+# Metadata headers hold free text, such as the path of the user's workspace.
+_TO_PROVIDER = re.compile(f"(?!.*metadata)({'|'.join(_REQUEST_NAMES)})")
+_TO_CALLER = re.compile("|".join(_ANSWER_NAMES))
+_ACCOUNT = {name for dialect in DIALECTS for name in dialect.account_headers}
 _TOKENS = re.compile(r"[\w.:=+-][\w.:=+/-]*(, ?[\w.:=+-]+)*", re.ASCII)
 _PRODUCTS = re.compile(r"[\w.-]+/[\w .,;:=+/()-]+", re.ASCII)
-_QUERY_NAMES = {
-    *("beta", "api-version", "client_version", "stream", "starting_after", "include_obfuscation"),
-    *("include", "include[]", "lifecycle", "lifecycle[]", "workspace_id"),
-    *("after", "after_id", "before_id", "limit", "order"),
-}
+_QUERY_NAMES = {name for dialect in DIALECTS for name in dialect.query_names}
 
 
 def request_headers(headers: Mapping[str, str], own_key: bool) -> dict[str, str]:
@@ -31,7 +29,7 @@ def request_headers(headers: Mapping[str, str], own_key: bool) -> dict[str, str]
     return passed
 
 
-def response_headers(headers: Mapping[str, str], own_key: bool) -> dict[str, str]:
+def answer_headers(headers: Mapping[str, str], own_key: bool) -> dict[str, str]:
     return {
         name: value
         for spelling, value in headers.items()
@@ -39,7 +37,7 @@ def response_headers(headers: Mapping[str, str], own_key: bool) -> dict[str, str
     }
 
 
-def query(parameters: Mapping[str, str]) -> list[tuple[str, str]]:
+def request_query(parameters: Mapping[str, str]) -> list[tuple[str, str]]:
     return [
         (name, value)
         for name, value in parameters.items()

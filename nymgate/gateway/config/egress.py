@@ -1,12 +1,8 @@
-"""Which addresses the gateway may connect to."""
+"""The `[egress]` table: which addresses the gateway may connect to."""
 
-import errno
 import socket
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_network
-
-from aiohttp import ThreadedResolver
-from aiohttp.abc import AbstractResolver, ResolveResult
 
 from nymgate.common.config import Section
 
@@ -17,11 +13,6 @@ _NETWORKS = {
     "block_private": [ip_network(n) for n in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7")],
 }
 _NAT64 = ip_network("64:ff9b::/96")
-
-
-class EgressDeniedError(OSError):
-    def __init__(self, setting: str) -> None:
-        super().__init__(errno.EACCES, f"egress.{setting} denies its address")
 
 
 class EgressPolicy(Section):
@@ -43,26 +34,6 @@ class EgressPolicy(Section):
             if getattr(self, setting) and any(parsed in network for network in networks):
                 return setting
         return None
-
-
-class EgressResolver(AbstractResolver):
-    """Drops denied addresses. The connection goes to what it returns, so a name cannot rebind in between."""
-
-    def __init__(self, policy: EgressPolicy, resolver: AbstractResolver | None = None) -> None:
-        self._policy = policy
-        self._resolver = resolver or ThreadedResolver()
-
-    async def resolve(
-        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
-    ) -> list[ResolveResult]:
-        found = await self._resolver.resolve(host, port, family)
-        allowed = [result for result in found if not self._policy.denies(host, result["host"])]
-        if found and not allowed:
-            raise EgressDeniedError(self._policy.denies(host, found[0]["host"]) or "")
-        return allowed
-
-    async def close(self) -> None:
-        await self._resolver.close()
 
 
 def _plain(host: str) -> str:

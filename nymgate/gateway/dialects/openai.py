@@ -1,0 +1,233 @@
+"""OpenAI's API, as many providers speak it: chat, completions and the smaller endpoints."""
+
+import time
+from collections.abc import Iterator
+
+from nymgate.gateway.documents import Fields, raw, value_of
+from nymgate.gateway.errors import GatewayError
+from nymgate.gateway.streams.frames import (
+    EventReader,
+    Json,
+    TextSink,
+    name_of,
+    number,
+    objects,
+    part,
+)
+from nymgate.gateway.streams.sse import event_of
+
+from . import demo
+from .base import Dialect, Endpoint, ProviderKind, error_fields
+from .notes import with_note
+
+_TEXT_FIELDS = ("content", "refusal", "reasoning_content", "reasoning", "reasoning_text")
+
+
+class ChatEvents(EventReader):
+    """Reads the chunks of chat completions and of legacy completions."""
+
+    def __init__(self, sink: TextSink, signs_thinking: bool) -> None:
+        super().__init__(sink, signs_thinking)
+        self._tools: dict[str, str] = {}
+        self._call_numbers: dict[tuple[int, object, str], int] = {}
+        self._current_call: dict[tuple[int, object], int] = {}
+        self._calls: dict[int, int] = {}
+
+    def read(self, event: Json) -> None:
+        for choice in objects(event.get("choices")):
+            index = number(choice, "index")
+            if "text" in choice:
+                self.sink.text(choice, "text", f"{index}/text")
+            delta = part(choice, "delta")
+            for key, value in delta.items():
+                if value:
+                    self._read_field(index, delta, key)
+            if choice.get("finish_reason"):
+                self.sink.close(f"{index}/")
+
+    @staticmethod
+    def is_last(data: bytes) -> bool:
+        return data == b"[DONE]"
+
+    @staticmethod
+    def text_event(text: str, like: Json) -> bytes:
+        choice = next(iter(objects(like.get("choices"))), {})
+        added: Json = {"text": text} if "text" in choice else {"delta": {"content": text}}
+        envelope = {key: like[key] for key in ("id", "object", "created", "model") if key in like}
+        return event_of(
+            {**envelope, "choices": [{"index": number(choice, "index"), **added, "finish_reason": None}]}
+        )
+
+    def _read_field(self, index: int, delta: Json, key: str) -> None:
+        if key in _TEXT_FIELDS:
+            self.sink.text(delta, key, f"{index}/{key}")
+            for piece in objects(delta[key]):
+                self.sink.text(piece, "text", f"{index}/{key}")
+                for thought in objects(piece.get("thinking")):
+                    self.sink.text(thought, "text", f"{index}/reasoning")
+        elif key == "tool_calls":
+            for call in objects(delta[key]):
+                channel = f"{index}/tool_calls/{self._call_number(index, call)}"
+                self._tool_input(part(call, "function"), "arguments", channel)
+                self._tool_input(part(call, "custom"), "input", channel)
+        elif key == "function_call":
+            self._tool_input(part(delta, key), "arguments", f"{index}/function_call")
+        elif key == "reasoning_details":
+            for detail in objects(delta[key]):
+                channel = f"{index}/{key}/{number(detail, 'index')}"
+                self.sink.text(detail, "summary", f"{channel}/summary")
+                # OpenRouter names a format for reasoning that a signature will follow.
+                if detail.get("format") == "unknown" and not detail.get("signature"):
+                    self.sink.text(detail, "text", channel)
+        elif key == "audio":
+            self.sink.text(part(delta, key), "transcript", f"{index}/transcript")
+        elif key == "annotations":
+            for annotation in objects(delta[key]):
+                self.sink.whole(annotation)
+        elif key != "role":
+            # A field of the provider's own. The sanitizer restores no channel whose name ends with
+            # "thinking", taking it for signed, so the name must not end with the field's.
+            self.sink.text(delta, key, f"{index}/{key[:64]}/other")
+
+    def _tool_input(self, holder: Json, key: str, channel: str) -> None:
+        if name := name_of(holder):
+            self._tools[channel] = name
+        self.sink.text(holder, key, channel, json=key == "arguments", tool=self._tools.get(channel, ""))
+
+    def _call_number(self, choice: int, call: Json) -> int:
+        """Some providers send no index, or 0 for every call. A fragment with no id continues the last."""
+        index = number(call, "index", -1)
+        if type(call_id := call.get("id")) is str and call_id:
+            if (choice, index, call_id) not in self._call_numbers:
+                # A new id with no name is the same call: a few providers make one up for each fragment.
+                named = name_of(part(call, "function")) or name_of(part(call, "custom"))
+                known = None if named else self._current_call.get((choice, index))
+                self._call_numbers[choice, index, call_id] = (
+                    self._new_call(choice) if known is None else known
+                )
+            self._current_call[choice, index] = self._call_numbers[choice, index, call_id]
+        elif (choice, index) not in self._current_call:
+            self._current_call[choice, index] = self._new_call(choice)
+        return self._current_call[choice, index]
+
+    def _new_call(self, choice: int) -> int:
+        self._calls[choice] = self._calls.get(choice, -1) + 1
+        return self._calls[choice]
+
+
+def add_note(fields: Fields, note: str) -> None:
+    messages = value_of(fields, "messages", list[Fields])
+    if not messages:
+        return
+    # A system message that joins later would move the note, and with it the prefix that providers cache.
+    for message in messages:
+        role = value_of(message, "role", str)
+        if role == "assistant":
+            break
+        if role in ("system", "developer") and (content := with_note(message.get("content"), note)):
+            message["content"] = content
+            fields["messages"] = raw(messages)
+            return
+    fields["messages"] = raw([{"role": "system", "content": note}, *messages])
+
+
+def _demo_chat(request: Json) -> demo.DemoAnswer:
+    echo = demo.Echo(demo.last_text(request.get("messages")))
+    first = _demo_completion("chat.completion.chunk", {"delta": {"role": "assistant", "content": ""}})
+
+    def events() -> Iterator[bytes]:
+        yield event_of(first)
+        yield from _demo_events(echo, _demo_completion("chat.completion.chunk", {"delta": {}}, "stop"))
+
+    message = {"message": {"role": "assistant", "content": echo.text}}
+    return demo.DemoAnswer(_demo_completion("chat.completion", message, "stop") | _demo_usage(echo), events())
+
+
+def _demo_completions(request: Json) -> demo.DemoAnswer:
+    echo = demo.Echo(demo.last_text(request.get("prompt")))
+    whole = _demo_completion("text_completion", {"text": echo.text}, "stop") | _demo_usage(echo)
+    return demo.DemoAnswer(
+        whole, _demo_events(echo, _demo_completion("text_completion", {"text": ""}, "stop"))
+    )
+
+
+def _demo_completion(kind: str, choice: Json, finish: str | None = None) -> Json:
+    choices = [{"index": 0, **choice, "finish_reason": finish}]
+    return {
+        "id": demo.MODEL,
+        "object": kind,
+        "created": int(time.time()),
+        "model": demo.MODEL,
+        "choices": choices,
+    }
+
+
+def _demo_usage(echo: demo.Echo) -> Json:
+    read, written = echo.input_tokens, echo.output_tokens
+    return {"usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}}
+
+
+def _demo_events(echo: demo.Echo, last: Json) -> Iterator[bytes]:
+    for piece in echo.pieces():
+        yield ChatEvents.text_event(piece, last)
+    yield event_of(last)
+    yield b"data: [DONE]\n\n"
+
+
+_MODELS = Endpoint(name="models", body=None, model=None, answer="figures", lists_models=True)
+_POSTS = {
+    "/v1/chat/completions": Endpoint(
+        name="chat", events=ChatEvents, add_note=add_note, demo=_demo_chat, cacheable=True
+    ),
+    "/v1/completions": Endpoint(
+        name="completions", events=ChatEvents, demo=_demo_completions, cacheable=True
+    ),
+    "/v1/embeddings": Endpoint(name="embeddings", answer="figures", cacheable=True),
+    "/v1/rerank": Endpoint(name="rerank", cacheable=True, has_default_provider=False),
+    "/v1/moderations": Endpoint(name="moderations", model="optional", answer="figures", cacheable=True),
+    "/v1/images/generations": Endpoint(name="images", model="optional"),
+    "/v1/audio/speech": Endpoint(name="speech", answer="audio"),
+    "/v1/audio/transcriptions": Endpoint(name="transcriptions", body="form"),
+    "/v1/audio/translations": Endpoint(name="translations", body="form"),
+}
+_PATHS = {
+    **{path: {"POST": endpoint} for path, endpoint in _POSTS.items()},
+    "/v1/models": {"GET": _MODELS},
+    "/v1/models/{model}": {"GET": _MODELS},
+}
+_KINDS = {
+    **dict.fromkeys(
+        ("openai", "openai_compatible", "ollama", "ollama_cloud", "llama_cpp", "tei"),
+        ProviderKind(version="/v1"),
+    ),
+    **dict.fromkeys(
+        ("bedrock", "cohere", "gemini", "groq", "mistral", "openrouter", "vertex", "xai"), ProviderKind()
+    ),
+    "azure_openai": ProviderKind(key_header="api-key"),
+}
+
+
+class OpenAI(Dialect):
+    provider, api_base, provider_kinds = "openai", "https://api.openai.com", _KINDS
+    key_headers = ("authorization", "api-key")
+    paths = _PATHS
+    request_headers = (
+        "openai-beta",
+        "x-openai-subagent",
+        "x-codex-.*",
+        "originator",
+        "session[-_]id",
+        "thread-id",
+    )
+    answer_headers = ("openai-.*", "x-codex-.*", "apim-request-id")
+    account_headers = ("openai-organization", "openai-project", "chatgpt-account-id")
+    query_names: tuple[str, ...] = ("api-version", "client_version", "after", "limit", "order")
+
+    def error_body(self, error: GatewayError) -> Json:
+        return {"error": error_fields(error)}
+
+    def model_entry(self, name: str) -> Json:
+        return {"id": name, "object": "model", "created": 0, "owned_by": "nymgate"}
+
+    def model_list(self, names: list[str]) -> Json:
+        return {"object": "list", "data": [self.model_entry(name) for name in names]}

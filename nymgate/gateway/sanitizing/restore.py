@@ -1,0 +1,52 @@
+"""The calls that restore an answer, and the counting of how they went."""
+
+from msgspec import Raw
+
+from nymgate.contract.client import SanitizerClient
+from nymgate.contract.duplex import Duplex
+from nymgate.contract.envelopes import RestoreReply, RestoreRequest
+from nymgate.contract.errors import ContractError
+from nymgate.gateway.config.sanitizer import PiiSanitizer
+from nymgate.gateway.exchange import Exchange
+from nymgate.gateway.metrics import Metrics
+
+
+class RestoreCalls:
+    def __init__(self, config: PiiSanitizer, client: SanitizerClient, metrics: Metrics) -> None:
+        self._config, self._client, self._metrics = config, client, metrics
+
+    async def restore_answer(self, exchange: Exchange, token: str, body: bytes) -> bytes:
+        """A failure delivers the placeholders."""
+        try:
+            reply = await self.call(exchange, token, body)
+        except ContractError as error:
+            self.count(exchange, str(error))
+            return body
+        self.count(exchange, None)
+        if 0 < reply.unresolved < 2**32:
+            self._metrics.unresolved.inc(reply.unresolved)
+            exchange.report["unresolved"] = reply.unresolved
+        return bytes(reply.content)
+
+    async def call(self, exchange: Exchange, token: str, content: bytes) -> RestoreReply:
+        assert self._config.restore_url
+        request = RestoreRequest(
+            trace_id=exchange.trace_id,
+            tenant=exchange.caller.tenant,
+            restoration_token=token,
+            content=Raw(content),
+        )
+        with self._metrics.call_seconds["restore"].time():
+            return await self._client.restore(self._config.restore_url, request)
+
+    async def open_stream(self, exchange: Exchange) -> Duplex:
+        assert self._config.restore_stream_url
+        return await self._client.open_stream(self._config.restore_stream_url, exchange.trace_id)
+
+    def count(self, exchange: Exchange, failure: str | None) -> None:
+        exchange.report["restored"] = failure is None
+        if failure is None:
+            self._metrics.restorations.inc()
+        else:
+            self._metrics.restore_errors.inc()
+            exchange.warn("restore_failed", failure)

@@ -1,0 +1,116 @@
+"""The /sanitize calls for a request and for its answer."""
+
+from msgspec import Raw
+
+from nymgate.contract.client import SanitizerClient
+from nymgate.contract.envelopes import Direction, SanitizeReply, SanitizeRequest
+from nymgate.contract.errors import ContractError, ViolationError
+from nymgate.contract.wire import TooDeepError
+from nymgate.gateway.config.sanitizer import PiiSanitizer
+from nymgate.gateway.documents import Document, Fields, encode, give_way, parse_fields
+from nymgate.gateway.errors import GatewayError
+from nymgate.gateway.exchange import Exchange, SanitizedRequest
+from nymgate.gateway.metrics import Metrics
+
+
+class SanitizeCalls:
+    def __init__(self, config: PiiSanitizer, client: SanitizerClient, metrics: Metrics) -> None:
+        self._config, self._client, self._metrics = config, client, metrics
+
+    async def sanitize_request(
+        self, exchange: Exchange, document: Document, reversible: bool, parent_token: str | None
+    ) -> SanitizedRequest:
+        if not self._config.sanitizes_requests:
+            return SanitizedRequest(_addressed(document.fields, document, exchange))
+        content, alias = document.source, exchange.endpoint.input_field
+        if alias:
+            others = {name: value for name, value in document.fields.items() if name != alias}
+            content = encode({**others, "input": document.fields.get(alias, [])})
+        try:
+            reply = await self._sanitize(exchange, "request", content, reversible, parent_token)
+            if reply.blocked:
+                exchange.report["rule"] = reply.blocked.rule
+                raise GatewayError.from_blocked(reply.blocked)
+            await give_way(len(reply.content))
+            fields = parse_fields(reply.content)
+        except TooDeepError:
+            # The caller's content did this, so it is no outage.
+            raise GatewayError("too_deep", "The request body is nested too deeply.") from None
+        except ContractError as error:
+            self._outage(exchange, error)
+            return SanitizedRequest(_addressed(document.fields, document, exchange), failed_open=True)
+        if alias and (items := fields.pop("input", None)) and alias in document.fields:
+            fields[alias] = items
+        if reply.note and exchange.endpoint.add_note:
+            await give_way(len(reply.content))
+            exchange.endpoint.add_note(fields, reply.note)
+        await give_way(len(reply.content))
+        if counts := self._metrics.count_findings("request", reply.findings):
+            exchange.report["findings"] = counts
+        token = (reply.restoration_token or None) if reversible else None
+        return SanitizedRequest(
+            _addressed(fields, document, exchange), token, reply.findings, reply.inherited
+        )
+
+    async def sanitize_answer(self, exchange: Exchange, body: bytes) -> bytes:
+        """A failure delivers the answer as it is, since it has been paid for."""
+        try:
+            if len(body) > self._config.max_body_bytes:
+                raise ViolationError("the answer is larger than pii_sanitizer.max_body_bytes")
+            reply = await self._sanitize(exchange, "response", body, False, None)
+            if reply.blocked:
+                raise ViolationError("the sanitizer refused the answer")
+        except ContractError as error:
+            self._metrics.sanitizer_errors.inc()
+            exchange.warn("response_unsanitized", str(error))
+            return body
+        if counts := self._metrics.count_findings("response", reply.findings):
+            exchange.report["response_findings"] = counts
+        return bytes(reply.content)
+
+    async def is_ready(self) -> bool:
+        """Whether requests would be served now."""
+        config = self._config
+        if not config.sanitizes_requests or config.failure_mode == "fail_open" or not config.url:
+            return True
+        return await self._client.is_ready(config.url.parent / "readyz")
+
+    async def _sanitize(
+        self,
+        exchange: Exchange,
+        direction: Direction,
+        body: bytes,
+        reversible: bool,
+        parent_token: str | None,
+    ) -> SanitizeReply:
+        assert self._config.url
+        request = SanitizeRequest(
+            direction=direction,
+            model=exchange.model,
+            route=exchange.destination.route,
+            trace_id=exchange.trace_id,
+            tenant=exchange.caller.tenant,
+            reversible=reversible,
+            entities=self._config.entities,
+            provider=exchange.destination.provider,
+            parent_token=parent_token,
+            content=Raw(body),
+        )
+        with self._metrics.call_seconds[direction].time():
+            return await self._client.sanitize(self._config.url, request)
+
+    def _outage(self, exchange: Exchange, error: ContractError) -> None:
+        self._metrics.sanitizer_errors.inc()
+        exchange.warn("sanitizer_failed", str(error))
+        if self._config.failure_mode == "fail_closed":
+            self._metrics.blocks.inc()
+            raise GatewayError(
+                "pii_sanitizer_unavailable", f"The request was not sent, because sanitizing failed: {error}."
+            )
+        self._metrics.unsanitized.inc()
+        exchange.report["unsanitized"] = True
+
+
+def _addressed(fields: Fields, original: Document, exchange: Exchange) -> bytes:
+    exchange.dialect.address_body(fields, original.fields, exchange.destination.model)
+    return encode(fields)
