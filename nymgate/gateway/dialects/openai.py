@@ -53,7 +53,7 @@ class ChatEvents(EventReader):
     def text_event(text: str, like: Json) -> bytes:
         choice = next(iter(objects(like.get("choices"))), {})
         added: Json = {"text": text} if "text" in choice else {"delta": {"content": text}}
-        envelope = {key: like[key] for key in ("id", "object", "created", "model") if key in like}
+        envelope: Json = {key: like[key] for key in ("id", "object", "created", "model") if key in like}
         return event_of(
             {**envelope, "choices": [{"index": number(choice, "index"), **added, "finish_reason": None}]}
         )
