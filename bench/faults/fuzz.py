@@ -42,7 +42,7 @@ def main(parser, runs):
         (corpus / str(number)).write_bytes(seed)
     check = getattr(parsers, parser)
     if parser == "document":
-        check = partial(check, engine=Local(folder).engine)
+        check = partial(check, jobs=Local(folder).jobs)
     options = [f"-runs={runs}", "-timeout=10", f"-artifact_prefix={folder}/", str(corpus)]
     atheris.Setup([sys.argv[0], *options], check)
     atheris.Fuzz()

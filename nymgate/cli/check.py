@@ -20,9 +20,10 @@ def command(config_path: Path | None, unfolded: bool) -> None:
 
     Exits with 0 if the config is valid, and 2 if not. It contacts no server and writes no file.
     """
+    from nymgate.core.config import PolicyTables
     from nymgate.core.setup import Setup
     from nymgate.gateway.config import load_gateway_config
-    from nymgate.sanitizer.config import PolicyTables, ServiceTables
+    from nymgate.sanitizer.config import read_settings
     from nymgate.sanitizer.http.listener import tls_context
 
     from .check_output import print_config
@@ -42,10 +43,10 @@ def command(config_path: Path | None, unfolded: bool) -> None:
     gateway = attempt(lambda: load_gateway_config(file))
     # Unknown tables have been reported by now, and would stop the sanitizer's checks early.
     own = ConfigFile(file.path, {name: file.tables[name] for name in SANITIZER_TABLES if name in file.tables})
-    setup = attempt(lambda: Setup.load(own))
+    setup = attempt(lambda: Setup.load(own, read_settings))
     # A detector that cannot be loaded must not hide the problems of the policy.
     attempt(lambda: own.parse(PolicyTables))
-    service = attempt(lambda: own.parse(ServiceTables).sanitizer)
+    service = attempt(lambda: read_settings(own))
     # A gateway that calls the local sanitizer has read its certificate too.
     if service and (tls := service.tls) and not any(": sanitizer.tls: " in each for each in problems):
         attempt(lambda: tls_context(tls))

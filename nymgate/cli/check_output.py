@@ -34,7 +34,9 @@ Row = tuple[str, str]
 """A label, which may be empty, and its text."""
 
 
-def print_config(path: Path | None, gateway: GatewayConfig, setup: Setup, *, unfolded: bool) -> None:
+def print_config(
+    path: Path | None, gateway: GatewayConfig, setup: Setup[ServiceSettings], *, unfolded: bool
+) -> None:
     policy = setup.policy
     base = policy.fold(policy.bases[0], (), frozenset())
     view = policy_view(base, policy.entity_types)
@@ -88,7 +90,7 @@ def _profile(policy: Policy, base: EffectivePolicy, profile: CompiledBase, unfol
 
 def _rule(policy: Policy, base: EffectivePolicy, rule: CompiledRule, unfolded: bool) -> list[Row]:
     own = policy.fold(base.base, (rule,), frozenset())
-    asked = rule.demands.entities
+    asked = rule.layer.entities
     held = {name: own.treatments[name]._replace(rule="") for name in asked if name in own.treatments}
     # A rule that asks for `mask` or `off` is easily believed to loosen.
     overruled = [
@@ -97,7 +99,7 @@ def _rule(policy: Policy, base: EffectivePolicy, rule: CompiledRule, unfolded: b
         if treatment.mode > asked[name].mode
     ]
     presets = [("Presets", ", ".join(rule.settings.presets))] if rule.settings.presets else []
-    finders = own_types(rule.demands.finders).items()
+    finders = own_types(rule.layer.finders).items()
     return [*_types(grouped(held, own.finders), unfolded), *presets, *finders, *overruled]
 
 

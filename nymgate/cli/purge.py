@@ -21,14 +21,14 @@ def command(config_path: Path | None, everything: bool, **names: str | None) -> 
     Its tokens then restore nothing. A tenant matches when every name given here is its own. The sanitizer may
     be running.
     """
-    from nymgate.sanitizer.config import ServiceTables
+    from nymgate.sanitizer.config import read_settings
     from nymgate.sanitizer.storage.state import State
     from nymgate.sanitizer.storage.store import StoreError
 
     tenant = Tenant(**names)
     if everything == (tenant != Tenant()):
         raise click.UsageError("give --org, --team, --project or --key; or --all by itself")
-    state = State.open(ConfigFile.read(config_path).parse(ServiceTables).sanitizer)
+    state = State.open(read_settings(ConfigFile.read(config_path)))
     try:
         mappings, scans = state.vault.purge(tenant), state.spans.purge(tenant)
     except StoreError as error:

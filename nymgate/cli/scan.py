@@ -63,18 +63,20 @@ def command(
 ) -> None:
     """Show what a provider would see. No server is needed.
 
-    One file, or - for standard input, is printed masked. For more, the findings are listed.
+    One file, or - for standard input, is printed sanitized. For more, the findings are listed.
     Exits with 0 if nothing was found, 1 if something was, and 2 if anything could not be scanned.
     """
+    from nymgate.core.engine import Engine
+    from nymgate.core.keys import load_keys
     from nymgate.core.policy.resolve import Scope
     from nymgate.core.setup import Setup
-    from nymgate.sanitizer.storage.state import load_keys
+    from nymgate.sanitizer.config import read_settings
 
     from . import scan_output
     from .scan_inputs import find_inputs
     from .scan_work import Job, scan_all
 
-    setup = Setup.load(ConfigFile.read(config_path))
+    setup = Setup.load(ConfigFile.read(config_path), read_settings)
     types = tuple(entities.upper().replace(",", " ").split())
     for name in types:
         if name not in setup.policy.entity_types:
@@ -85,7 +87,11 @@ def command(
         raise click.UsageError("there is no file to scan")
     shows_text = not (as_json or as_list) and len(paths) == 1 and not Path(paths[0]).is_dir()
     scope = Scope(Tenant(**tenant), model, route, provider, types)
-    job = Job(setup, load_keys(setup.settings), scope, encoding, as_text=as_text, keeps_text=shows_text)
+    settings = setup.settings
+    engine = Engine(setup.detector, setup.policy, load_keys(settings.placeholder_key_env, settings.state_dir))
+    job = Job(
+        engine, scope, encoding, max_bytes=settings.max_body_bytes, as_text=as_text, keeps_text=shows_text
+    )
     with scan_output.progress_bar(sum(each.size for each in inputs)) as advance:
         reports = scan_all(job, inputs, advance)
     if as_json:

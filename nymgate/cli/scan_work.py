@@ -13,21 +13,20 @@ from msgspec import Struct
 
 from nymgate.common.logs import describe
 from nymgate.contract.envelopes import Blocked
-from nymgate.core.keys import Keys
+from nymgate.core.engine import Engine
 from nymgate.core.policy.resolve import Scope
-from nymgate.core.preview.marks import Found
+from nymgate.core.preview.highlights import Found
 from nymgate.core.preview.passages import Segment
-from nymgate.core.preview.previewer import Previewer
+from nymgate.core.preview.previewer import Preview
 from nymgate.core.preview.source import Source
 from nymgate.core.refusals import Refusal
-from nymgate.core.scanning import Pieces, Scanned
-from nymgate.core.setup import Setup
+from nymgate.core.scanning import Batch, Scanned
 
 from .scan_inputs import Input, Unreadable, read
 
 T = TypeVar("T")
 Advance = Callable[[float], None]
-Share = Callable[[Scope, list[Pieces]], Scanned]
+Share = Callable[[list[Batch]], Iterable[Scanned]]
 
 _MAX_WORKERS = 8
 # Below this, starting workers costs more than it saves. It is also the size of a worker's helping of files.
@@ -47,11 +46,10 @@ class Report(Struct):
 
 class Job:
     def __init__(
-        self, setup: Setup, keys: Keys, scope: Scope, encoding: str, *, as_text: bool, keeps_text: bool
+        self, engine: Engine, scope: Scope, encoding: str, *, max_bytes: int, as_text: bool, keeps_text: bool
     ) -> None:
-        self._setup, self._scope, self._encoding = setup, scope, encoding
+        self._engine, self._scope, self._encoding, self._max_bytes = engine, scope, encoding, max_bytes
         self._as_text, self._keeps_text = as_text, keeps_text
-        self._previewer = Previewer(setup.detector, keys)
 
     def report(self, item: Input, share: Share | None = None) -> Report:
         try:
@@ -68,26 +66,20 @@ class Job:
     def reports(self, items: list[Input]) -> list[Report]:
         return [self.report(item) for item in items]
 
-    def scan(self, task: tuple[Scope, Pieces]) -> Scanned:
-        return self._previewer.scanner.scan(task[1], self._setup.policy.resolve(task[0]))
+    def scan(self, batch: Batch) -> Scanned:
+        return self._engine.scanner.scan(batch)
 
     def _report(self, item: Input, share: Share | None) -> Report:
-        text = read(item, self._encoding, self._setup.settings.max_body_bytes)
+        text = read(item, self._encoding, self._max_bytes)
         source = Source(text, as_text=self._as_text)
-        scope = source.completed(self._scope)
-        preview = self._previewer.preview(
-            source,
-            self._setup.policy.resolve(scope),
-            scope.tenant,
-            scanned=None if share else {},
-            share=(lambda batches: share(scope, batches)) if share else None,
-        )
-        refusal = preview.masked.refusal
+        draft = self._engine.begin(source.content(), source.completed(self._scope))
+        preview = Preview(source, draft.policy, draft.finish(share(draft.scan.batches) if share else ()))
+        refusal = preview.sanitized.refusal
         return Report(
             item.name,
             read_as="json" if source.is_json else "text",
             blocked=refusal.blocked if refusal else None,
-            withheld_media=preview.masked.withheld_media,
+            withheld_media=preview.sanitized.withheld_media,
             findings=preview.findings(),
             sent=preview.sent() if self._keeps_text else [],
         )
@@ -121,14 +113,12 @@ def scan_all(job: Job, inputs: list[Input], advance: Advance) -> list[Report]:
 def _shared(job: Job, item: Input, workers: "_Workers", advance: Advance) -> Report:
     left = float(item.size)
 
-    def share(scope: Scope, batches: list[Pieces]) -> Scanned:
+    def share(batches: list[Batch]) -> Iterator[Scanned]:
         nonlocal left
-        scanned: Scanned = {}
-        for done in workers.map(Job.scan, [(scope, batch) for batch in batches]):
-            scanned |= done
+        for scanned in workers.map(Job.scan, batches):
             left -= item.size / len(batches)
             advance(item.size / len(batches))
-        return scanned
+            yield scanned
 
     report = job.report(item, share)
     advance(left)

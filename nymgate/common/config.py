@@ -12,6 +12,8 @@ import tomli
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 
+from .errors import NymgateError
+
 GATEWAY_TABLES = (
     "server",
     "providers",
@@ -28,7 +30,7 @@ SANITIZER_PORT = 4100
 SectionT = TypeVar("SectionT", bound="Section")
 
 
-class ConfigError(Exception):
+class ConfigError(NymgateError):
     """One line per problem, each with its file and key."""
 
     def __init__(self, *problems: str) -> None:

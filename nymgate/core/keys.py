@@ -7,6 +7,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from nymgate.common.config import ConfigError
+
 DEFAULT_KEY_ENV = "NYMGATE_PLACEHOLDER_KEY"
 MIN_KEY_LENGTH = 16
 
@@ -24,6 +26,22 @@ class Keys:
         self.fingerprint = derive("fingerprint")[:8].hex()
 
 
+def load_keys(variable: str, state_dir: Path) -> Keys:
+    """From the environment, or else from the state folder, where a key is made on first use."""
+    if secret := key_from_env(variable):
+        return Keys(secret)
+    try:
+        state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return Keys(_key_from_state(state_dir))
+    except (OSError, ValueError) as error:
+        raise unusable_state_dir(state_dir, error) from None
+
+
+def unusable_state_dir(state_dir: Path, error: Exception) -> ConfigError:
+    cause = error.strerror if isinstance(error, OSError) else error
+    return ConfigError(f"cannot use sanitizer.state_dir {state_dir}: {cause}")
+
+
 def key_from_env(name: str) -> str | None:
     secret = os.environ.get(name, "").strip()
     if secret and len(secret) < MIN_KEY_LENGTH:
@@ -31,7 +49,7 @@ def key_from_env(name: str) -> str | None:
     return secret or None
 
 
-def key_from_state(state_dir: Path) -> str:
+def _key_from_state(state_dir: Path) -> str:
     """The file holds the same text as the variable would, so that a key can move between them."""
     path = state_dir / "placeholder.key"
     if not path.exists():

@@ -33,7 +33,7 @@ def by_rule(entity_type: str, rule: str) -> Refusal:
 
 
 def unscreened_media() -> Refusal:
-    message = 'The request holds media that cannot be screened, and policy.unscreened_media is "block".'
+    message = 'The request holds media that cannot be scanned, and policy.unscreened_media is "block".'
     return Refusal("unscreened_media", message)
 
 
@@ -45,7 +45,7 @@ def truncated() -> Refusal:
 def token_ids() -> Refusal:
     return Refusal(
         "token_ids",
-        "Token ids cannot be screened; send text. "
+        "Token ids cannot be scanned; send text. "
         "In LangChain's OpenAIEmbeddings, set check_embedding_ctx_length=False.",
     )
 

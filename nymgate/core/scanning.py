@@ -1,89 +1,98 @@
-"""Runs the detector on the pieces of a request that the cache does not know."""
+"""Finds the spans of a request's texts, scanning only what the cache does not know.
+
+Long texts are cut into pieces, and the pieces that are new are grouped into batches. A batch stands alone, so a caller
+with several processes can have any of them scan it. What nobody else has scanned, `Scan.spans` scans itself.
+"""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
+from typing import NamedTuple, Protocol
 
 import msgspec
 
 from nymgate.contract.envelopes import Tenant
-from nymgate.sanitizer.storage.span_cache import SpanCache, pack, unpack
 
 from .detect.detector import Detector
-from .detect.pieces import Bounds, find_bounds, split
+from .detect.pieces import Bounds, Piece, find_bounds, split
 from .detect.span import Span
-from .policy.resolve import EffectivePolicy
+from .policy.resolve import EffectivePolicy, Policy, Scope
 
-# About this much text is one job: short enough that a small request never waits long behind it.
+# About this much text is one batch: short enough that a small request never waits long behind it.
 BATCH_CHARACTERS = 32_000
 # What a text costs to scan besides its characters.
 _CHARACTERS_PER_TEXT = 40
 
 Pieces = dict[str, str]
-"""Text by cache id."""
+"""Text by id."""
 Scanned = dict[str, bytes]
-"""Packed spans by cache id."""
+"""Packed spans by the id of their piece."""
+
+_pack = msgspec.msgpack.encode
+_unpack = msgspec.msgpack.Decoder(list[Span]).decode
 
 
-class TooMuchForOne(Exception):
-    """The text that is new should be shared among the workers."""
+class SpanCache(Protocol):
+    """A failure is a miss."""
 
-    def __init__(self, batches: list[Pieces]) -> None:
-        self.batches = batches
+    def ids(self, texts: Iterable[str], tenant: Tenant, detectors: bytes) -> list[str]: ...
+
+    def get(self, ids: Sequence[str]) -> Scanned: ...
+
+    def put(self, packed: Scanned) -> None: ...
+
+
+class NoCache:
+    def ids(self, texts: Iterable[str], tenant: Tenant, detectors: bytes) -> list[str]:
+        return [str(number) for number, _ in enumerate(texts)]
+
+    def get(self, ids: Sequence[str]) -> Scanned:
+        return {}
+
+    def put(self, packed: Scanned) -> None:
+        pass
+
+
+class Batch(NamedTuple):
+    scope: Scope
+    fingerprint: bytes
+    pieces: Pieces
+
+
+class _Plan(NamedTuple):
+    wanted: frozenset[str]
+    fingerprint: bytes
+    """Equal for policies under which a text has the same spans."""
 
 
 class Scanner:
-    def __init__(self, detector: Detector, cache: SpanCache) -> None:
-        self._detector = detector
-        self._cache = cache
+    def __init__(self, detector: Detector, policy: Policy, cache: SpanCache) -> None:
+        self._detector, self._policy, self._cache = detector, policy, cache
         self._plan = lru_cache(maxsize=256)(self._make_plan)
         self._bounds_fingerprint = hashlib.sha256(f"bounds/{detector.fingerprint}".encode()).digest()
-        self._scanned = self._cached = 0
 
-    def spans(
-        self, texts: list[str], policy: EffectivePolicy, tenant: Tenant, scanned: Scanned | None
-    ) -> dict[str, list[Span]]:
-        """Raises TooMuchForOne unless `scanned` is given, which holds what the workers made of it."""
-        if not policy.treatments:
+    def begin(self, texts: list[str], scope: Scope) -> "Scan":
+        policy = self._policy.resolve(scope)
+        bounds_of = partial(self._bounds, scope.tenant)
+        return Scan(
+            self,
+            self._cache,
+            {text: split(text, bounds_of) for text in texts} if policy.treatments else {},
+            scope,
+            self._plan(policy).fingerprint,
+        )
+
+    def scan(self, batch: Batch) -> Scanned:
+        policy = self._policy.resolve(batch.scope)
+        wanted, fingerprint = self._plan(policy)
+        if fingerprint != batch.fingerprint:
+            # The batch was made before a reload, and this policy's spans must not pass for the old one's.
             return {}
-        bounds_of = partial(self._bounds, tenant)
-        split_texts = [split(text, bounds_of) for text in texts]
-        piece_texts = [piece.text for pieces in split_texts for piece in pieces]
-        ids = self._cache.ids(piece_texts, tenant, self.fingerprint(policy))
-        unknown = {
-            key: text for key, text in zip(ids, piece_texts, strict=True) if key not in (scanned or ())
-        }
-        known = self._cache.get(list(unknown))
-        batches = list(_batches({key: text for key, text in unknown.items() if key not in known}))
-        if len(batches) > 1 and scanned is None:
-            raise TooMuchForOne(batches)
-        self._cached += sum(len(unknown[key]) for key in known)
-        known.update(scanned or {})
-        for batch in batches:
-            known.update(self.scan(batch, policy))
-        packed = map(known.__getitem__, ids)
-        return {
-            text: [span for piece in pieces for span in piece.adopt(unpack(next(packed)))]
-            for text, pieces in zip(texts, split_texts, strict=True)
-        }
-
-    def scan(self, batch: Pieces, policy: EffectivePolicy) -> Scanned:
-        texts = list(batch.values())
-        found = self._detector.scan(texts, self._plan(policy)[0], [finder.find for finder in policy.finders])
-        self._scanned += sum(map(len, texts))
-        scanned = dict(zip(batch, map(pack, found), strict=True))
+        finders = [finder.find for finder in policy.finders]
+        found = self._detector.scan(list(batch.pieces.values()), wanted, finders)
+        scanned = dict(zip(batch.pieces, map(_pack, found), strict=True))
         self._cache.put(scanned)
         return scanned
-
-    def fingerprint(self, policy: EffectivePolicy) -> bytes:
-        """Equal for policies under which a text has the same spans."""
-        return self._plan(policy)[1]
-
-    def take_counts(self) -> tuple[int, int]:
-        """The characters scanned, and those answered from the cache, since the last call."""
-        counts = self._scanned, self._cached
-        self._scanned = self._cached = 0
-        return counts
 
     def _bounds(self, tenant: Tenant, text: str) -> list[Bounds]:
         """Cached too, since finding where to cut a long text costs a twentieth of scanning it."""
@@ -91,11 +100,10 @@ class Scanner:
         if packed := self._cache.get([key]).get(key):
             return msgspec.msgpack.decode(packed, type=list[Bounds])
         bounds = find_bounds(text)
-        self._cache.put({key: msgspec.msgpack.encode(bounds)})
+        self._cache.put({key: _pack(bounds)})
         return bounds
 
-    def _make_plan(self, policy: EffectivePolicy) -> tuple[frozenset[str], bytes]:
-        """The types to look for, and a digest of all that the result depends on."""
+    def _make_plan(self, policy: EffectivePolicy) -> _Plan:
         wanted = frozenset(policy.treatments)
         if "PERSON" in wanted:
             # Beside NER the patterns cost little, and entries then outlive most changes of policy.
@@ -105,10 +113,45 @@ class Scanner:
             *sorted(wanted),
             *sorted(finder.digest for finder in policy.finders),
         )
-        return wanted, hashlib.sha256("\0".join(parts).encode()).digest()
+        return _Plan(wanted, hashlib.sha256("\0".join(parts).encode()).digest())
 
 
-def _batches(pieces: Pieces) -> Iterator[Pieces]:
+class Scan:
+    """One request's texts, looked up in the cache. `batches` is what remains to be scanned."""
+
+    def __init__(
+        self,
+        scanner: Scanner,
+        cache: SpanCache,
+        pieces_by_text: dict[str, list[Piece]],
+        scope: Scope,
+        fingerprint: bytes,
+    ) -> None:
+        self._scanner, self._pieces_by_text = scanner, pieces_by_text
+        texts = [piece.text for pieces in pieces_by_text.values() for piece in pieces]
+        self._ids = cache.ids(texts, scope.tenant, fingerprint)
+        by_id = dict(zip(self._ids, texts, strict=True))
+        self._scanned = cache.get(list(by_id))
+        new = {key: text for key, text in by_id.items() if key not in self._scanned}
+        self.batches = [Batch(scope, fingerprint, pieces) for pieces in _batched(new)]
+        self.new_characters = sum(map(len, new.values()))
+        self.cached_characters = sum(map(len, by_id.values())) - self.new_characters
+
+    def spans(self, scanned_elsewhere: Iterable[Scanned] = ()) -> dict[str, list[Span]]:
+        """By text."""
+        for scanned in scanned_elsewhere:
+            self._scanned |= scanned
+        for batch in self.batches:
+            if not batch.pieces.keys() <= self._scanned.keys():
+                self._scanned |= self._scanner.scan(batch)
+        packed = map(self._scanned.__getitem__, self._ids)
+        return {
+            text: [span for piece in pieces for span in piece.adopt(_unpack(next(packed)))]
+            for text, pieces in self._pieces_by_text.items()
+        }
+
+
+def _batched(pieces: Pieces) -> Iterator[Pieces]:
     batch: Pieces = {}
     size = 0
     for key, text in pieces.items():

@@ -2,35 +2,37 @@
 
 import importlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from nymgate.common.config import ConfigError, ConfigFile
-from nymgate.sanitizer.config import PolicyTables, ServiceSettings, ServiceTables
 
+from .config import CoreSettings, PolicyTables
 from .detect.detector import Detector
 from .detect.settings import DetectorSettings, DetectorSetupError
-from .policy.layers import CompiledBase, CompiledRule, Demands, completed
+from .policy.layers import CompiledBase, CompiledLayer, CompiledRule, completed
 from .policy.presets import PRESET_TYPES
 from .policy.resolve import Policy
 from .policy.settings import DENIED_TERM, Base, Layer, Mode
 
+S = TypeVar("S", bound=CoreSettings, covariant=True)
+
 
 @dataclass(frozen=True)
-class Setup:
-    settings: ServiceSettings
+class Setup(Generic[S]):
+    settings: S
     detector: Detector
     policy: Policy
 
     @classmethod
-    def load(cls, file: ConfigFile) -> "Setup":
+    def load(cls, file: ConfigFile, read_settings: Callable[[ConfigFile], S]) -> "Setup[S]":
         """Raises ConfigError with every problem that can be seen."""
         problems: list[str] = []
         detectors = DetectorSettings()
         try:
-            settings = file.parse(ServiceTables).sanitizer
+            settings = read_settings(file)
             detectors = settings.detector
         except ConfigError as error:
             problems += error.problems
@@ -61,20 +63,20 @@ def load_policy(file: ConfigFile, detector: Detector) -> Policy:
         **{f"rules[{index}]": rule for index, rule in enumerate(tables.rules)},
     }
     problems = [file.problem(*clash) for clash in _clashes(tables)]
-    demands: dict[str, Demands] = {}
+    compiled: dict[str, CompiledLayer] = {}
     for key, layer in layers.items():
         try:
-            demands[key] = Demands.of(
+            compiled[key] = CompiledLayer.of(
                 layer, detector.default_types if isinstance(layer, Base) else frozenset()
             )
         except ValueError as error:
             problems.append(file.problem(f"{key}.deny_lists", str(error)))
     findable = detector.entity_types | {
-        finder.entity_type for each in demands.values() for finder in each.finders
+        finder.entity_type for each in compiled.values() for finder in each.finders
     }
     if not findable:
         problems.append(file.problem("sanitizer", "every detector is off, so nothing would be hidden"))
-    for key, each in demands.items():
+    for key, each in compiled.items():
         missing = sorted(
             name for name, settings in each.entities.items() if settings.mode and name not in findable
         )
@@ -84,17 +86,17 @@ def load_policy(file: ConfigFile, detector: Detector) -> Policy:
             )
     if problems:
         raise ConfigError(*problems)
-    if any(settings.mode == Mode.MASK for each in demands.values() for settings in each.entities.values()):
+    if any(settings.mode == Mode.MASK for each in compiled.values() for settings in each.entities.values()):
         # It takes seconds, which no request should pay.
         importlib.import_module("presidio_anonymizer.operators")
-    bases = [CompiledBase("policy", tables.policy, demands["policy"])]
+    bases = [CompiledBase("policy", tables.policy, compiled["policy"])]
     bases += [
-        CompiledBase(each.name, each, demands[f"profiles[{index}]"]) for index, each in enumerate(profiles)
+        CompiledBase(each.name, each, compiled[f"profiles[{index}]"]) for index, each in enumerate(profiles)
     ]
     for base in bases:
         # Built once here, and not by every worker on its first request.
         _ = base.allowed
-    rules = [CompiledRule(each, demands[f"rules[{index}]"]) for index, each in enumerate(tables.rules)]
+    rules = [CompiledRule(each, compiled[f"rules[{index}]"]) for index, each in enumerate(tables.rules)]
     return Policy(bases, rules, detectable=detector.entity_types, on_by_default=detector.default_types)
 
 

@@ -1,27 +1,27 @@
-"""The sanitizer's tables of the config file."""
+"""The `[sanitizer]` table of the config file."""
 
 import os
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, ValidatorFunctionWrapHandler, WrapValidator, model_validator
-from valkey.connection import parse_url
+from pydantic import AfterValidator, Field, model_validator
 
 from nymgate.common.access import is_loopback
 from nymgate.common.auth import Auth, SecretEnv
-from nymgate.common.config import SANITIZER_PORT, ConfigPath, ExistingFile, Port, Section, default_state_dir
-from nymgate.core.detect.settings import DetectorSettings
+from nymgate.common.config import (
+    SANITIZER_PORT,
+    ConfigFile,
+    ExistingFile,
+    Port,
+    Section,
+)
+from nymgate.core.config import CoreSettings
 from nymgate.core.keys import DEFAULT_KEY_ENV, key_from_env
-from nymgate.core.policy.settings import Base, Profile, Rule
-
-
-def _ner(written: Any, validate: ValidatorFunctionWrapHandler) -> Any:
-    try:
-        return validate(written)
-    except ValueError:
-        raise ValueError('should be "bundled", "none" or the path of a Presidio NLP configuration') from None
 
 
 def _vault_url(url: str) -> str:
+    # Slow to import, and most deployments have no such URL.
+    from valkey.connection import parse_url
+
     try:
         password = parse_url(url).get("password")
     except ValueError:
@@ -39,7 +39,7 @@ class Tls(Section):
     client_ca_file: ExistingFile | None = None
 
 
-class ServiceSettings(Section):
+class ServiceSettings(CoreSettings):
     host: str = "127.0.0.1"
     port: Port = SANITIZER_PORT
     # Two at least, so that one large document never has every worker.
@@ -47,12 +47,6 @@ class ServiceSettings(Section):
     auth: Auth | None = None
     tls: Tls | None = None
 
-    ner: Annotated[Literal["bundled", "none"] | ExistingFile, WrapValidator(_ner)] = "bundled"
-    patterns: bool = True
-    recognizers: tuple[ExistingFile, ...] = ()
-
-    state_dir: ConfigPath = Field(default_factory=default_state_dir)
-    placeholder_key_env: str = DEFAULT_KEY_ENV
     vault_url: Annotated[str, AfterValidator(_vault_url)] | None = None
     vault_password_env: SecretEnv | None = None
     token_ttl_secs: int = Field(default=3600, gt=0)
@@ -69,12 +63,9 @@ class ServiceSettings(Section):
             raise ValueError(
                 f'host = "{self.host}" reaches beyond loopback, so it needs auth or tls.client_ca_file'
             )
-        required = self.vault_url is not None or self.placeholder_key_env != DEFAULT_KEY_ENV
-        if key_from_env(self.placeholder_key_env) is None and required:
+        if self.vault_url and key_from_env(self.placeholder_key_env) is None:
             raise ValueError(
-                "the variable that placeholder_key_env names is not set"
-                if self.placeholder_key_env != DEFAULT_KEY_ENV
-                else f"with vault_url, replicas must share one placeholder key: set {DEFAULT_KEY_ENV}"
+                f"with vault_url, replicas must share one placeholder key: set {DEFAULT_KEY_ENV}"
             )
         return self
 
@@ -82,16 +73,10 @@ class ServiceSettings(Section):
     def authenticates(self) -> bool:
         return self.auth is not None or (self.tls is not None and self.tls.client_ca_file is not None)
 
-    @property
-    def detector(self) -> DetectorSettings:
-        return DetectorSettings(self.ner, self.patterns, self.recognizers)
-
 
 class ServiceTables(Section):
     sanitizer: ServiceSettings = Field(default_factory=ServiceSettings)
 
 
-class PolicyTables(Section):
-    policy: Base = Base()
-    profiles: tuple[Profile, ...] = ()
-    rules: tuple[Rule, ...] = ()
+def read_settings(file: ConfigFile) -> ServiceSettings:
+    return file.parse(ServiceTables).sanitizer

@@ -6,7 +6,7 @@ from nymgate.common.metrics import new_registry
 from nymgate.core import refusals
 from nymgate.core.policy.resolve import Policy
 
-from .replies import Answer
+from .replies import Reply
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 _STATUSES = (200, 400, 401, 404, 503)
@@ -67,17 +67,17 @@ class Metrics:
         self._requests.labels(endpoint, status).inc()
         self._seconds[endpoint].observe(seconds)
 
-    def record_answer(self, answer: Answer) -> None:
-        for name, mode, _, count in answer.findings:
+    def record_reply(self, reply: Reply) -> None:
+        for name, mode, _, count in reply.findings:
             self._findings.labels(name, mode).inc(count)
-        if answer.blocked:
-            self._refusals.labels(answer.blocked.code).inc()
+        if reply.blocked:
+            self._refusals.labels(reply.blocked.code).inc()
         for counter, amount in (
-            (self._withheld, answer.withheld_media),
-            (self._scanned, answer.scanned_characters),
-            (self._cached, answer.cached_characters),
-            (self._restored, answer.restored),
-            (self._unresolved, answer.unresolved),
+            (self._withheld, reply.withheld_media),
+            (self._scanned, reply.scanned_characters),
+            (self._cached, reply.cached_characters),
+            (self._restored, reply.restored),
+            (self._unresolved, reply.unresolved),
         ):
             if amount:
                 counter.inc(amount)

@@ -13,7 +13,7 @@ _REFUSED_CONTENT = msgspec.Raw(b'"The request was refused by the PII sanitizer."
 _says_response = re.compile(rb'"direction"\s*:\s*"response"').search
 
 
-class Answer(msgspec.Struct):
+class Reply(msgspec.Struct):
     body: bytes
     status: int = 200
     trace_id: str = ""
@@ -41,13 +41,13 @@ def unknown_token() -> HttpError:
     return HttpError(404, "unknown_token", "The restoration token is unknown, expired or another tenant's.")
 
 
-def refused(refusal: Refusal, *, is_answer: bool) -> Answer:
+def refused(refusal: Refusal, *, is_answer: bool) -> Reply:
     blocked = refusal.blocked
     if is_answer:
         # A 200 would replace the provider's answer.
         status = 413 if blocked.code in ("truncated", "too_large") else 422
-        return Answer(HttpError(status, blocked.code, blocked.message).body, status, blocked=blocked)
-    return Answer(msgspec.json.encode(SanitizeReply(_REFUSED_CONTENT, blocked=blocked)), blocked=blocked)
+        return Reply(HttpError(status, blocked.code, blocked.message).body, status, blocked=blocked)
+    return Reply(msgspec.json.encode(SanitizeReply(_REFUSED_CONTENT, blocked=blocked)), blocked=blocked)
 
 
 def opens_as_answer(body: bytes) -> bool:

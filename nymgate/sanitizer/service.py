@@ -11,45 +11,43 @@ from nymgate.common.serving import bind, run_service, serve
 from nymgate.core.policy.changes import weakenings
 from nymgate.core.setup import Setup, load_policy
 
-from .config import ServiceTables
-from .engine import Engine
+from .config import read_settings
 from .http.endpoints import Endpoints
 from .http.listener import Listener, tls_context
 from .metrics import Metrics
 from .storage.state import State
 from .workers.dispatch import Dispatcher
+from .workers.jobs import Jobs
 
 
 def run(file: ConfigFile) -> None:
-    setup = Setup.load(file)
+    setup = Setup.load(file, read_settings)
     settings = setup.settings
     tls = tls_context(settings.tls) if settings.tls else None
     listener = bind(settings.host, settings.port, "sanitizer")
-    engine = Engine(setup, State.open(settings))
-    run_service(_serve(file, engine, listener, tls))
+    jobs = Jobs(setup, State.open(settings))
+    run_service(_serve(file, jobs, listener, tls))
 
 
-async def _serve(
-    file: ConfigFile, engine: Engine, listener: socket.socket, tls: ssl.SSLContext | None
-) -> None:
+async def _serve(file: ConfigFile, jobs: Jobs, listener: socket.socket, tls: ssl.SSLContext | None) -> None:
     metrics = Metrics()
-    metrics.expect_findings(engine.setup.policy)
-    dispatcher = Dispatcher(engine, metrics)
+    metrics.expect_findings(jobs.setup.policy)
+    dispatcher = Dispatcher(jobs, metrics)
 
     async def reload(changed: ConfigFile) -> None:
-        old = dispatcher.engine.setup
+        old = dispatcher.jobs.setup
         # In a thread, because a long deny-list takes a while to read.
         policy = await asyncio.to_thread(load_policy, changed, old.detector)
-        settings = changed.parse(ServiceTables).sanitizer
+        settings = read_settings(changed)
         metrics.expect_findings(policy)
-        dispatcher.replace_engine(Engine(dataclasses.replace(old, policy=policy), engine.state))
+        dispatcher.replace_jobs(Jobs(dataclasses.replace(old, policy=policy), jobs.state))
         needs_restart = [f"sanitizer.{key}" for key, value in settings if value != getattr(old.settings, key)]
         log_reloaded(weakenings(old.policy, policy), needs_restart)
 
     chores = [
         asyncio.create_task(dispatcher.keep_sweeping()),
         asyncio.create_task(
-            watch_config(file, reload, metrics.registry, lambda: dispatcher.engine.setup.files())
+            watch_config(file, reload, metrics.registry, lambda: dispatcher.jobs.setup.files())
         ),
     ]
     try:

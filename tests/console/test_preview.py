@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nymgate.sanitizer.sharing import Share
+from nymgate.sanitizer.workers.process import Pause
 from tests.sanitizer.harness import CARD, EMAIL, NAME, Local, chat
 
 POLICY = '[policy.entities]\nLOCATION = "observe"\nEMAIL_ADDRESS = "redact"'
@@ -39,7 +39,7 @@ def local(tmp_path_factory):
 
 
 def preview(local, text, **scope):
-    return json.loads(local.engine.console.preview(json.dumps({"text": text, **scope}).encode()).body)
+    return json.loads(local.jobs.preview(json.dumps({"text": text, **scope}).encode()).body)
 
 
 def joined(segments):
@@ -109,10 +109,10 @@ def test_a_rule_for_the_bodys_model_applies(tmp_path):
 def test_a_large_paste_is_shared_out_in_small_jobs(local):
     text = "".join(f"Line {number} is for {NAME}.\n" for number in range(4000))
     body = json.dumps({"text": text}).encode()
-    share = local.engine.console.preview(body)
-    assert isinstance(share, Share)
-    results = [local.engine.console.scan(batch)[0] for batch in share.batches]
+    pause = local.jobs.preview(body)
+    assert isinstance(pause, Pause)
+    results = [local.jobs.scan_for_preview(batch) for batch in pause.parts]
     local.detector.seen.clear()
-    shown = json.loads(local.engine.console.preview(body, results).body)
+    shown = json.loads(pause.resume(results).body)
     assert not local.detector.seen
     assert joined(shown["sent"]) == local.hide(text)

@@ -8,8 +8,9 @@ import pytest
 from nymgate.common.config import ConfigFile
 from nymgate.core.detect.tagger.network import Tagger
 from nymgate.core.setup import Setup
-from nymgate.sanitizer.engine import Engine
+from nymgate.sanitizer.config import read_settings
 from nymgate.sanitizer.storage.state import State
+from nymgate.sanitizer.workers.jobs import Jobs
 from tests.support import services
 from tests.support.local_gateway import LocalGateway, answer_text, events_of, routes_to, sanitizer_table
 from tests.support.provider import Provider
@@ -112,13 +113,15 @@ def test_tool_arguments(ask, project, tool, restored, dialect, stream):
 
 def test_the_tagger_runs_only_where_a_type_needs_it(tmp_path, monkeypatch):
     rule = {"name": "names", "scope": {"org": "clinic"}, "entities": {"PERSON": {}}}
-    setup = Setup.load(ConfigFile(None, {"sanitizer": {"state_dir": tmp_path}, "rules": [rule]}))
-    engine, scan, tagged = Engine(setup, State.open(setup.settings)), Tagger.scan, []
+    setup = Setup.load(
+        ConfigFile(None, {"sanitizer": {"state_dir": tmp_path}, "rules": [rule]}), read_settings
+    )
+    jobs, scan, tagged = Jobs(setup, State.open(setup.settings)), Tagger.scan, []
     monkeypatch.setattr(Tagger, "scan", lambda self, texts: tagged.extend(texts) or scan(self, texts))
 
     def sent(org):
         envelope = {"content": TEXT, "entities": ["CREDIT_CARD"], "tenant": {"org": org}}
-        return engine.sanitize(json.dumps(envelope).encode()).body.decode()
+        return jobs.sanitize(json.dumps(envelope).encode()).body.decode()
 
     assert CARD not in sent("shop") and not tagged
     assert NAME not in sent("clinic") and tagged

@@ -17,10 +17,12 @@ from nymgate.contract.errors import ContractError, ViolationError
 from nymgate.contract.stream_responder import StreamResponder
 from nymgate.contract.stream_sender import StreamSender
 from nymgate.contract.wire import HalfCharacterError, LineSplitter
-from nymgate.core.document import fields, media
+from nymgate.core.document import media
+from nymgate.core.document.dialects import TABLE, common, is_signed
 from nymgate.core.document.json_text import cuts_in_json, escape, is_json
+from nymgate.core.document.table import Role
 from nymgate.core.placeholders.mapping import Entry, Mapping
-from nymgate.core.placeholders.shapes import LabelShapes
+from nymgate.core.placeholders.shapes import PlaceholderShapes
 from nymgate.core.restore.content import restore_content
 from nymgate.core.restore.restorer import Restorer
 from nymgate.gateway.dialects.anthropic import MessagesEvents
@@ -34,10 +36,10 @@ from tests.limits.frames import PREFACE
 from tests.sanitizer.harness import EMAIL
 
 LABEL, VALUE = "<PERSON_1>", 'Iva "Ivy" Dray\\ton'
-_SHAPES = LabelShapes(["PERSON"])
-_TABLES = fields.BODY, fields.BLOCK, fields.TOOL, fields.SCHEMA
+_SHAPES = PlaceholderShapes(["PERSON"])
+_TABLES = TABLE.body, TABLE.block, TABLE.tool, common.SCHEMA
 # What is documented as never read.
-UNREAD_FIELDS = {key for table in _TABLES for key, role in table.items() if role is fields.Role.OPAQUE}
+UNREAD_FIELDS = {key for table in _TABLES for key, role in table.items() if role is Role.OPAQUE}
 
 
 def pieces_of(data):
@@ -145,14 +147,14 @@ def _parsed(data):
         return ()
 
 
-def document(data, engine):
+def document(data, jobs):
     """Any JSON gets a 200, and the planted value survives only where the docs say that nothing is read."""
     if not _parsed(data):
         with suppress(ViolationError):
-            engine.sanitize(b'{"content":%b}' % data)
+            jobs.sanitize(b'{"content":%b}' % data)
         return
     try:
-        answer = engine.sanitize(b'{"content":%b}' % data)
+        answer = jobs.sanitize(b'{"content":%b}' % data)
     except HalfCharacterError:
         # The endpoint makes a refusal of it.
         assert re.search(rb"(?i)\\ud[89a-f]", data)
@@ -167,7 +169,7 @@ def _shows_email(node):
     if isinstance(node, dict):
         unread = UNREAD_FIELDS | ({"result"} if node.get("type") == "image_generation_call" else set())
         unread |= media.PAYLOADS if node.get("type") == "image_generation_call" else set()
-        return not fields.is_signed(node) and any(_shows_email(node[key]) for key in node.keys() - unread)
+        return not is_signed(node) and any(_shows_email(node[key]) for key in node.keys() - unread)
     return any(map(_shows_email, node)) if isinstance(node, list) else isinstance(node, str) and EMAIL in node
 
 

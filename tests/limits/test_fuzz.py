@@ -8,8 +8,8 @@ often = settings(max_examples=200)
 
 
 @pytest.fixture(scope="module")
-def engine(tmp_path_factory):
-    return Local(tmp_path_factory.mktemp("fuzz")).engine
+def jobs(tmp_path_factory):
+    return Local(tmp_path_factory.mktemp("fuzz")).jobs
 
 
 @often
@@ -32,8 +32,8 @@ def test_cuts_in_json_inside_a_string(data):
 
 @often
 @given(data=inputs.documents)
-def test_the_document_walk(engine, data):
-    parsers.document(data, engine)
+def test_the_document_walk(jobs, data):
+    parsers.document(data, jobs)
 
 
 @often

@@ -1,4 +1,4 @@
-"""The engine in this process, with a detector that finds exactly what a test tells it to."""
+"""A worker's jobs in this process, with a detector that finds exactly what a test tells it to."""
 
 import json
 import re
@@ -10,15 +10,15 @@ from nymgate.common.config import ConfigFile
 from nymgate.core.detect.span import Span
 from nymgate.core.setup import Setup, load_policy
 from nymgate.sanitizer.config import ServiceSettings
-from nymgate.sanitizer.engine import Engine
-from nymgate.sanitizer.sharing import Share
 from nymgate.sanitizer.storage.state import State
+from nymgate.sanitizer.workers.jobs import Jobs
+from nymgate.sanitizer.workers.process import Pause
 
 NAME = "Maren Tolvaas"
 OTHER = "Bruno Quillfeather"
 EMAIL = "m.tolvaas@example.org"
 CARD = "4556737586899855"
-LABEL = re.compile(r"<[A-Z_]+_[A-Z0-9]+>")
+PLACEHOLDER = re.compile(r"<[A-Z_]+_[A-Z0-9]+>")
 
 FINDS = {
     f'{NAME}|{OTHER}|Will(?= said)|Ann(?= sent)|Zo(?:ë|\\\\+u00eb) \\\\*"Z\\\\*" Hart': "PERSON",
@@ -77,23 +77,23 @@ class Local:
     def __init__(self, folder, config="", finds=FINDS, **settings):
         self.detector = StubDetector(finds)
         settings = ServiceSettings(state_dir=folder, **settings)
-        self.engine = Engine(
+        self.jobs = Jobs(
             Setup(settings, self.detector, policy_of(config, self.detector)), State.open(settings)
         )
 
     def sanitize(self, content, **fields):
         body = json.dumps({**fields, "content": content}).encode()
-        answer = self.engine.sanitize(body)
-        if isinstance(answer, Share):
-            answer = self.engine.sanitize(body, [self.engine.scan(batch)[0] for batch in answer.batches])
-        return json.loads(answer.body)
+        reply = self.jobs.sanitize(body)
+        if isinstance(reply, Pause):
+            reply = reply.resume([self.jobs.scan(batch) for batch in reply.parts])
+        return json.loads(reply.body)
 
     def hide(self, content, **fields):
         return self.sanitize(content, **fields)["content"]
 
     def restore(self, reply, content, **fields):
         body = {"restoration_token": reply["restoration_token"], "content": content, **fields}
-        return json.loads(self.engine.restore(json.dumps(body).encode()).body)
+        return json.loads(self.jobs.restore(json.dumps(body).encode()).body)
 
 
 def chat(*messages, **fields):
@@ -101,7 +101,7 @@ def chat(*messages, **fields):
     return {"model": "m", "messages": turns, **fields}
 
 
-def label_of(reply, entity_type="PERSON"):
+def placeholder_of(reply, entity_type="PERSON"):
     return next(each for each in reply["findings"] if each["entity_type"] == entity_type)["placeholders"][0]
 
 

@@ -114,12 +114,12 @@ async def test_a_long_text_is_scanned_whole_while_small_requests_are_answered(de
 
 @versions
 async def test_more_streams_than_one_connection_holds(default_sanitizer, minted, client):
-    label = minted["content"]
+    placeholder = minted["content"]
     streams = [await open_stream(client, default_sanitizer, minted) for _ in range(MAX_STREAMS + 20)]
     firsts = await asyncio.gather(
-        *(ask(each, seq=0, channel="c", text=f"to {label[:5]}") for each in streams)
+        *(ask(each, seq=0, channel="c", text=f"to {placeholder[:5]}") for each in streams)
     )
-    seconds = await asyncio.gather(*(ask(each, seq=1, channel="c", text=label[5:]) for each in streams))
+    seconds = await asyncio.gather(*(ask(each, seq=1, channel="c", text=placeholder[5:]) for each in streams))
     assert {(a["text"], a["held"], b["text"]) for a, b in zip(firsts, seconds, strict=True)} == {
         ("to ", 5, EMAIL)
     }

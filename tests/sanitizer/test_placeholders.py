@@ -1,6 +1,6 @@
 import pytest
 
-from tests.sanitizer.harness import EMAIL, LABEL, NAME, OTHER, Local, chat, label_of
+from tests.sanitizer.harness import EMAIL, NAME, OTHER, PLACEHOLDER, Local, chat, placeholder_of
 
 NUMBERED = '[policy]\nplaceholders = "numbered"'
 SIGNED = {
@@ -19,7 +19,7 @@ def test_the_same_key_keeps_giving_the_same_placeholders(tmp_path, monkeypatch):
     assert local.hide(f"{NAME} {EMAIL}", tenant={"org": "acme"}) == "<PERSON_VYF4FTSB> #BARTDJDV7SX2ACIPTU4#"
 
 
-def test_labels_are_scoped_to_the_project_unless_widened(tmp_path):
+def test_placeholders_are_scoped_to_the_project_unless_widened(tmp_path):
     tenants = [
         {"org": "a", "project": "x", "key": "1"},
         {"org": "a", "project": "x"},
@@ -31,9 +31,9 @@ def test_labels_are_scoped_to_the_project_unless_widened(tmp_path):
     assert len({wide.hide(NAME, tenant=tenant) for tenant in tenants}) == 1
 
 
-def test_a_collision_lengthens_the_later_label(local, monkeypatch):
+def test_a_collision_lengthens_the_later_placeholder(local, monkeypatch):
     monkeypatch.setattr(
-        "nymgate.core.placeholders.minting.b32encode", lambda data: b"A" * (len(data) * 8 // 5)
+        "nymgate.core.placeholders.mapping.b32encode", lambda data: b"A" * (len(data) * 8 // 5)
     )
     reply = local.sanitize(f"{NAME}, {OTHER}")
     assert reply["content"] == "<PERSON_AAAAAAAA>, <PERSON_AAAAAAAAAAAAAAAA>"
@@ -57,14 +57,14 @@ def test_numbers_follow_the_conversation_and_skip_what_is_in_the_text(tmp_path):
         chat(NAME, SIGNED),
     ],
 )
-def test_numbers_give_way_to_keyed_labels_where_they_would_shift(tmp_path, body):
-    assert len(label_of(Local(tmp_path, NUMBERED).sanitize(body))) == len("<PERSON_12345678>")
+def test_numbers_give_way_to_keyed_placeholders_where_they_would_shift(tmp_path, body):
+    assert len(placeholder_of(Local(tmp_path, NUMBERED).sanitize(body))) == len("<PERSON_12345678>")
 
 
 def test_overlaps_become_one_placeholder(tmp_path):
     local = Local(tmp_path, finds={"30355": "US_SSN", "5550177": "PHONE_NUMBER", "355501": "ID_NUMBER"})
     reply = local.sanitize("Call 3035550177, please.")
-    assert LABEL.sub("*", reply["content"]) == "Call *, please."
+    assert PLACEHOLDER.sub("*", reply["content"]) == "Call *, please."
     assert local.restore(reply, reply["content"])["content"] == "Call 3035550177, please."
 
 
@@ -83,7 +83,7 @@ def test_overlaps_become_one_placeholder(tmp_path):
 )
 def test_a_found_value_is_hidden_elsewhere_as_a_whole_word(local, found, elsewhere, expected):
     reply = local.sanitize(chat(elsewhere, found))
-    assert LABEL.sub("*", texts(reply["content"])[0]) == expected
+    assert PLACEHOLDER.sub("*", texts(reply["content"])[0]) == expected
     assert local.restore(reply, reply["content"])["content"] == chat(elsewhere, found)
 
 
@@ -100,8 +100,8 @@ def test_what_precedes_a_signed_block_never_changes(local):
     third = texts(local.hide(chat(*history[:2], f"{history[2]}? {NAME}", SIGNED, f"{OTHER}, Tolvaas")))
     assert third[:3] == second
     assert third[0] == "who is Tolvaas?" and third[1] == SIGNED["content"]
-    assert LABEL.sub("*", third[2]) == "* or Quillfeather? *"
-    assert LABEL.sub("*", third[4]) == "*, *"
+    assert PLACEHOLDER.sub("*", third[2]) == "* or Quillfeather? *"
+    assert PLACEHOLDER.sub("*", third[4]) == "*, *"
 
 
 def test_each_turn_scans_only_what_is_new_and_equals_a_cold_scan(tmp_path, monkeypatch):
@@ -119,7 +119,7 @@ def test_each_turn_scans_only_what_is_new_and_equals_a_cold_scan(tmp_path, monke
 def test_a_long_text_is_cut_once_and_comes_out_the_same_from_the_cache(local, monkeypatch):
     text = "name,email\n" + "".join(f"row {number},{EMAIL}\n" for number in range(3000))
     first = local.hide(text)
-    assert LABEL.sub(EMAIL, first) == text and EMAIL not in first
+    assert PLACEHOLDER.sub(EMAIL, first) == text and EMAIL not in first
     monkeypatch.setattr("nymgate.core.scanning.find_bounds", None)
     local.detector.seen.clear()
     assert local.hide(text) == first and local.detector.seen == []
@@ -135,10 +135,10 @@ def test_a_parent_carries_its_values_forward_for_its_own_tenant(local):
     first = local.sanitize({"model": "m", "input": "PASSWORD=plum-Otter-31"})
     follow = {"model": "m", "input": "is plum-Otter-31 right?", "previous_response_id": "r"}
     second = local.sanitize(follow, parent_token=first["restoration_token"])
-    label = label_of(first, "SECRET")
-    assert second["inherited"] and second["content"]["input"] == f"is {label} right?"
+    placeholder = placeholder_of(first, "SECRET")
+    assert second["inherited"] and second["content"]["input"] == f"is {placeholder} right?"
     third = local.sanitize({"model": "m", "input": "ok"}, parent_token=second["restoration_token"])
-    assert local.restore(third, label)["content"] == "plum-Otter-31"
+    assert local.restore(third, placeholder)["content"] == "plum-Otter-31"
     foreign = local.sanitize(follow, parent_token=first["restoration_token"], tenant={"org": "other"})
     assert "inherited" not in foreign and "restoration_token" not in foreign
 
@@ -146,7 +146,7 @@ def test_a_parent_carries_its_values_forward_for_its_own_tenant(local):
 def test_nothing_is_stored_without_a_reason(local):
     assert "restoration_token" not in local.sanitize("nothing here")
     assert "restoration_token" not in local.sanitize(NAME, reversible=False)
-    assert local.engine.state.vault._store.delete("*") == 0
+    assert local.jobs.state.vault._store.delete("*") == 0
 
 
 def test_findings_count_every_occurrence(local):

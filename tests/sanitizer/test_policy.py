@@ -6,18 +6,19 @@ from hypothesis import strategies as st
 
 from nymgate.common.config import ConfigError
 from nymgate.contract.envelopes import Tenant
+from nymgate.core.engine import Engine
+from nymgate.core.keys import Keys
 from nymgate.core.policy.changes import weakenings
 from nymgate.core.policy.resolve import Scope
 from nymgate.core.policy.settings import Mode
 from nymgate.core.policy.templates import TEMPLATES
-from nymgate.core.sanitize import mask
-from tests.sanitizer.harness import CARD, EMAIL, LABEL, NAME, Local, StubDetector, chat, policy_of
+from tests.sanitizer.harness import CARD, EMAIL, NAME, PLACEHOLDER, Local, StubDetector, chat, policy_of
 
 NO_CARDS = '[[rules]]\nname = "no-cards"\nscope = { org = "bank" }\nentities = { CREDIT_CARD = { mode = "block" } }\n'
 
 
 def shape(text):
-    return LABEL.sub(
+    return PLACEHOLDER.sub(
         lambda found: found[0].rpartition("_")[0] + "_*>" if found[0][-9:-1].isalnum() else found[0], text
     )
 
@@ -79,14 +80,14 @@ def test_thresholds(tmp_path):
     finds = {"weak": ("PERSON", 0.3), "firm": ("PERSON", 0.8)}
     for threshold, expected in [(0.25, "* *"), (0.5, "weak *"), (0.9, "weak firm")]:
         local = Local(tmp_path, f"[policy.entities]\nPERSON.threshold = {threshold}", finds)
-        assert LABEL.sub("*", local.hide("weak firm")) == expected
+        assert PLACEHOLDER.sub("*", local.hide("weak firm")) == expected
 
 
 def test_the_allow_list_is_exact_and_ignores_case(tmp_path):
     config = '[policy]\nallow = ["HELP@example.org"]\nallow_public_figures = true'
     local = Local(tmp_path, config, {r"\S+@\S+": "EMAIL_ADDRESS", r"\w+ Curie": "PERSON"})
     hidden = local.hide("help@example.org x.help@example.org Marie Curie and Denise Curie")
-    assert LABEL.sub("*", hidden) == "help@example.org * Marie Curie and *"
+    assert PLACEHOLDER.sub("*", hidden) == "help@example.org * Marie Curie and *"
 
 
 def test_claude_stays_only_where_it_is_the_model(tmp_path):
@@ -94,7 +95,8 @@ def test_claude_stays_only_where_it_is_the_model(tmp_path):
     model = "You are Claude Code, a CLI for Claude. See CLAUDE.md, ~/.claude/hooks and claude-opus-4."
     people = "You are Claude Verhaegh. Ask Claude, jean.claude or Claude Coderre."
     assert (
-        LABEL.sub("*", local.hide(f"{model} {people}")) == f"{model} You are *. Ask *, jean.* or * Coderre."
+        PLACEHOLDER.sub("*", local.hide(f"{model} {people}"))
+        == f"{model} You are *. Ask *, jean.* or * Coderre."
     )
 
 
@@ -114,12 +116,12 @@ def test_deny_lists_and_patterns(tmp_path):
 def test_a_deny_list_saved_from_a_spreadsheet(tmp_path):
     (tmp_path / "terms.csv").write_bytes(b'"Orrery, Inc."\r\nNightjar \r\n')
     local = Local(tmp_path, f'[[policy.deny_lists]]\nfile = "{tmp_path}/terms.csv"')
-    assert LABEL.sub("*", local.hide("Orrery, Inc. and Nightjar")) == "* and *"
+    assert PLACEHOLDER.sub("*", local.hide("Orrery, Inc. and Nightjar")) == "* and *"
 
 
 def test_a_rules_terms_stay_in_its_scope(tmp_path):
     rules = "".join(f'[[rules]]\nname = "{org}"\nscope.org = "{org}"\ndeny = ["{org}jar"]\n' for org in "ab")
-    assert LABEL.sub("*", Local(tmp_path, rules).hide("ajar bjar", tenant={"org": "a"})) == "* bjar"
+    assert PLACEHOLDER.sub("*", Local(tmp_path, rules).hide("ajar bjar", tenant={"org": "a"})) == "* bjar"
 
 
 EXAMPLES = {
@@ -140,7 +142,7 @@ EXAMPLES = {
 def test_templates(tmp_path, template):
     text, expected = EXAMPLES[template]
     local = Local(tmp_path, f'[[policy.patterns]]\ntemplate = "{template}"', finds={})
-    assert LABEL.sub("*", local.hide(text)) == expected
+    assert PLACEHOLDER.sub("*", local.hide(text)) == expected
 
 
 @pytest.mark.parametrize(
@@ -157,7 +159,7 @@ def test_presets_add_to_the_defaults(tmp_path, preset, text):
     finds = {"Lisbon": "LOCATION", "faint": ("SECRET", 0.35), NAME: "PERSON"}
     assert Local(tmp_path, "", finds).hide(text) == text
     hidden = Local(tmp_path, f'[policy]\npresets = ["{preset}"]', finds).hide([text, NAME])
-    assert all(LABEL.search(each) for each in hidden)
+    assert all(PLACEHOLDER.search(each) for each in hidden)
 
 
 def test_a_profile_replaces_only_what_it_sets_and_rules_still_apply(tmp_path):
@@ -169,8 +171,8 @@ def test_a_profile_replaces_only_what_it_sets_and_rules_still_apply(tmp_path):
         entities = {{ EMAIL_ADDRESS = "off", CREDIT_CARD = "off" }}
         {NO_CARDS}"""
     local = Local(tmp_path, config)
-    assert LABEL.sub("*", local.hide(f"{EMAIL} Nightjar", tenant={"project": "ide"})) == f"{EMAIL} *"
-    assert LABEL.sub("*", local.hide(f"{EMAIL} Nightjar", tenant={"project": "desk"})) == "* *"
+    assert PLACEHOLDER.sub("*", local.hide(f"{EMAIL} Nightjar", tenant={"project": "ide"})) == f"{EMAIL} *"
+    assert PLACEHOLDER.sub("*", local.hide(f"{EMAIL} Nightjar", tenant={"project": "desk"})) == "* *"
     assert "blocked" in local.sanitize(CARD, tenant={"org": "bank", "project": "ide"})
 
 
@@ -212,11 +214,11 @@ def test_a_denied_term_is_found_whatever_parts_its_words(tmp_path, gap):
     local = Local(tmp_path, '[policy]\ndeny = ["Blue  Heron", "Grey-Wren"]')
     text = f"a  b_c blue{gap}heron.md, grey{gap}wren  end"
     reply = local.sanitize(text)
-    assert LABEL.sub("*", reply["content"]) == "a  b_c *.md, *  end"
+    assert PLACEHOLDER.sub("*", reply["content"]) == "a  b_c *.md, *  end"
     assert local.restore(reply, reply["content"])["content"] == text
 
 
-def test_a_label_may_be_a_fields_name(tmp_path):
+def test_a_placeholder_may_be_a_fields_name(tmp_path):
     record = {
         "dateOfBirth": "1984-05-03",
         "user_dob": "4.6.1985",
@@ -224,14 +226,14 @@ def test_a_label_may_be_a_fields_name(tmp_path):
         "expiryDate": "05/30",
     }
     hidden = Local(tmp_path, '[policy]\npresets = ["gdpr", "pci"]').hide(record)
-    assert all(map(LABEL.fullmatch, hidden.values()))
+    assert all(map(PLACEHOLDER.fullmatch, hidden.values()))
 
 
 def test_a_reload_amid_a_large_scan_spoils_no_cache_entry(tmp_path):
     strict, lenient = Local(tmp_path, '[policy]\ndeny = ["Nightjar"]'), Local(tmp_path)
     texts = [f"{n} Nightjar " + "so it goes. " * 2000 for n in range(3)]
-    for batch in strict.engine.sanitize(json.dumps({"content": texts}).encode()).batches:
-        lenient.engine.scan(batch)
+    for batch in strict.jobs.sanitize(json.dumps({"content": texts}).encode()).parts:
+        lenient.jobs.scan(batch)
     assert "Nightjar" not in "".join(strict.hide(texts))
 
 
@@ -318,14 +320,16 @@ found_spans = st.lists(
 
 
 def visible(config, spans):
-    policy = policy_of(config).resolve(Scope())
-    masked = mask(TEXT, policy, lambda texts: {TEXT: spans}, key=b"k", tenant=Tenant())
-    seen = set() if masked.refusal else set(range(len(TEXT)))
-    for change in masked.changes:
+    detector = StubDetector()
+    detector.scan = lambda *_: [spans]
+    engine = Engine(detector, policy_of(config), Keys("k"))
+    sanitized = engine.begin(TEXT, Scope()).finish()
+    seen = set() if sanitized.refusal else set(range(len(TEXT)))
+    for change in sanitized.changes:
         if change.replacement:
             shown = len(change.replacement.lstrip("*")) if change.replacement[0] == "*" else 0
             seen -= set(range(change.start, change.end - shown))
-    return seen, policy.treatments
+    return seen, engine.policy.resolve(Scope()).treatments
 
 
 @settings(max_examples=300)

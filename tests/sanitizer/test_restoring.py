@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from nymgate.contract.envelopes import StreamLine
 from nymgate.contract.stream_responder import StreamResponder
 from nymgate.core.placeholders.mapping import Entry, Mapping
-from nymgate.core.placeholders.shapes import LabelShapes
+from nymgate.core.placeholders.shapes import PlaceholderShapes
 from nymgate.core.restore.content import restore_content
 from nymgate.core.restore.restorer import Restorer
 
@@ -24,9 +24,9 @@ ESCAPED = json.dumps(QUOTED, ensure_ascii=False)[1:-1]
 
 
 def restorer(**settings):
-    entries = [Entry(label, "PERSON", value) for label, value in VALUES.items()]
+    entries = [Entry(placeholder, "PERSON", value) for placeholder, value in VALUES.items()]
     entries.append(Entry("<PERSON_7>", "PERSON", "stays hidden", restore=False))
-    return Restorer(Mapping(entries, **settings), LabelShapes(["PERSON", "SECRET"]))
+    return Restorer(Mapping(entries, **settings), PlaceholderShapes(["PERSON", "SECRET"]))
 
 
 fragments = st.sampled_from(
@@ -47,7 +47,7 @@ def test_any_cut_of_a_stream_restores_as_the_whole_does(text, data, text_format)
     assert "".join(reply["text"] for reply in replies) == whole.restore(text, in_json=bool(text_format))
     assert (streaming.restored, streaming.unresolved) == (whole.restored, whole.unresolved)
     for end, reply in zip(cuts[1:], replies, strict=False):
-        assert any(label.startswith(text[end - reply["held"] : end]) for label in VALUES)
+        assert any(placeholder.startswith(text[end - reply["held"] : end]) for placeholder in VALUES)
 
 
 def test_restoring_is_one_pass_over_this_exchange_alone():

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from nymgate.common.serving import StartupError
+from nymgate.common.config import ConfigError
 from nymgate.sanitizer.replies import HttpError
 from tests.sanitizer.harness import NAME, Local, chat
 from tests.support.services import BIN
@@ -36,8 +36,8 @@ def test_tokens_last_longer_where_the_provider_keeps_the_history(local, monkeypa
     for days, expected in [(0, [True] * 3), (1, [False, False, True]), (31, [False] * 3)]:
         monkeypatch.setattr(time, "time", lambda days=days: now + days * 86400)
         assert [restores(local, reply, {}) for reply in replies] == expected
-    local.engine.sweep()
-    assert local.engine.state.vault._store.delete("*") == 0
+    local.jobs.sweep()
+    assert local.jobs.state.vault._store.delete("*") == 0
 
 
 def test_tokens_last_as_long_as_a_summary_may(local, monkeypatch):
@@ -65,7 +65,7 @@ def test_the_files_are_private_and_reveal_nothing(tmp_path):
 
 def test_a_mapping_in_format_1_opens(tmp_path):
     local = Local(tmp_path)
-    local.engine.state.vault._store.put(
+    local.jobs.state.vault._store.put(
         {
             "nymgate:map1:" + "0000000000000000:" * 4 + "92e3066317c70a078db90c2f6ffcd813": bytes.fromhex(
                 "01b7e2626c2f9cabda11e5b943ca53be44e7b0d59f493bbd542d596e6933f39979faac0d7122b655"
@@ -89,7 +89,7 @@ def test_a_newer_vault_is_refused_and_a_damaged_cache_is_replaced(tmp_path):
     assert local.hide(NAME) == local.hide(NAME) and local.detector.seen == [NAME]
     with closing(sqlite3.connect(tmp_path / "vault.db")) as db:
         db.execute("PRAGMA user_version = 2")
-    with pytest.raises(StartupError, match="format 2"):
+    with pytest.raises(ConfigError, match="format 2"):
         Local(tmp_path)
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.sanitizer.harness import CARD, EMAIL, LABEL, NAME, Local, chat, label_of
+from tests.sanitizer.harness import CARD, EMAIL, NAME, PLACEHOLDER, Local, chat, placeholder_of
 
 PIXELS = "iVBORw0KGgoAAAANSUhEUg=="
 DATA_URL = f"data:image/png;base64,{PIXELS}"
@@ -52,7 +52,7 @@ def arguments_of(content):
 )
 def test_text_is_found_wherever_it_stands(local, body):
     hidden = json.dumps(local.hide(body))
-    assert LABEL.sub(EMAIL, hidden) == json.dumps(body)
+    assert PLACEHOLDER.sub(EMAIL, hidden) == json.dumps(body)
     assert EMAIL not in hidden
 
 
@@ -72,7 +72,9 @@ def test_what_a_tool_returns_is_data_whatever_its_keys(local, record):
 
 def test_a_rerank_document_keeps_its_text_when_its_image_is_withheld(local):
     hidden = local.hide({"model": "m", "documents": [{"text": f"By {NAME}", "image": PIXELS}]})
-    assert LABEL.sub("*", json.dumps(hidden["documents"])).startswith('[{"text": "By *\\n[An attachment')
+    assert PLACEHOLDER.sub("*", json.dumps(hidden["documents"])).startswith(
+        '[{"text": "By *\\n[An attachment'
+    )
     assert PIXELS not in json.dumps(hidden)
 
 
@@ -85,13 +87,13 @@ def test_protocol_is_untouched_even_when_it_spells_a_known_value(local):
     body = chat({"role": "tool", "tool_call_id": "tolvaas", "content": "ok"}, tools=[tool], seed=int(CARD))
     body["model"] = "tolvaas"
     hidden = json.dumps(local.hide(body))
-    assert LABEL.sub("*", hidden) == json.dumps(body).replace(EMAIL, "*").replace(NAME, "*")
+    assert PLACEHOLDER.sub("*", hidden) == json.dumps(body).replace(EMAIL, "*").replace(NAME, "*")
 
 
 def test_json_in_a_string_changes_only_where_a_value_stood(local):
     written = '{"to" :  "Zo\\u00eb \\"Z\\" Hart", "price":1.50,\n "ssn": 219099999, "note": "\\u00e9\\/"}'
     reply = local.sanitize(call(written))
-    person, number = label_of(reply), label_of(reply, "US_SSN")
+    person, number = placeholder_of(reply), placeholder_of(reply, "US_SSN")
     assert arguments_of(reply["content"]) == (
         f'{{"to" :  "{person}", "price":1.50,\n "ssn": "{number}", "note": "\\u00e9\\/"}}'
     )
@@ -114,7 +116,7 @@ def test_broken_arguments_are_still_hidden(local, written):
 def test_a_span_across_json_tokens_leaves_the_structure(tmp_path):
     local = Local(tmp_path, finds={r'Ida", null, 77, "Berg': "PERSON"})
     hidden = json.loads(arguments_of(local.hide(call('["Ida", null, 77, "Berg", 5]'))))
-    assert [bool(LABEL.fullmatch(str(each))) for each in hidden] == [True, False, True, True, False]
+    assert [bool(PLACEHOLDER.fullmatch(str(each))) for each in hidden] == [True, False, True, True, False]
 
 
 def test_pasted_json_restores_to_the_same_text(local):
@@ -125,7 +127,7 @@ def test_pasted_json_restores_to_the_same_text(local):
 
 def test_a_key_is_context_and_a_hidden_number_becomes_a_string(local):
     reply = local.sanitize({"ssn": 219099999, "count": 3, "big": 10**30})
-    assert reply["content"] == {"ssn": label_of(reply, "US_SSN"), "count": 3, "big": 10**30}
+    assert reply["content"] == {"ssn": placeholder_of(reply, "US_SSN"), "count": 3, "big": 10**30}
 
 
 def test_redacted_keys_lose_no_value(tmp_path):
@@ -133,13 +135,13 @@ def test_redacted_keys_lose_no_value(tmp_path):
     assert list(local.hide({"a@example.org": 1, "b@example.org": 2}).values()) == [1, 2]
 
 
-def test_a_chat_name_gets_a_label_without_brackets(local):
+def test_a_chat_name_gets_a_placeholder_without_brackets(local):
     turns = [
         {"role": "user", "name": "m_t", "content": "hi"},
         {"role": "function", "name": "f", "content": "x"},
     ]
     names = [turn["name"] for turn in local.hide(chat(*turns))["messages"]]
-    assert LABEL.fullmatch(f"<{names[0]}>") and names[1] == "f"
+    assert PLACEHOLDER.fullmatch(f"<{names[0]}>") and names[1] == "f"
 
 
 MEDIA = [
@@ -160,7 +162,7 @@ def test_media_is_withheld_blocked_or_allowed(tmp_path, block, text_type):
     blocked = Local(tmp_path, '[policy]\nunscreened_media = "block"').sanitize(user(block))
     assert blocked["blocked"]["code"] == "unscreened_media"
     allowed = json.dumps(Local(tmp_path, '[policy]\nunscreened_media = "allow"').hide(user(block)))
-    assert LABEL.sub(EMAIL, allowed) == json.dumps(user(block)) and EMAIL not in allowed
+    assert PLACEHOLDER.sub(EMAIL, allowed) == json.dumps(user(block)) and EMAIL not in allowed
 
 
 def test_media_where_no_text_block_fits(local):
@@ -179,13 +181,13 @@ def test_a_tool_added_mid_conversation_is_treated_as_any_other(local):
     added = {"type": "tool_addition", "tool": {"type": "tool_definition", "definition": tool}}
     update = {"type": "configuration_update", "tools": {"add": [{"definition": tool}], "remove": [tool]}}
     for body in (user(added), {"model": "m", "input": [update]}):
-        assert LABEL.sub("*", json.dumps(local.hide(body))) == json.dumps(body).replace(NAME, "*")
+        assert PLACEHOLDER.sub("*", json.dumps(local.hide(body))) == json.dumps(body).replace(NAME, "*")
 
 
 def test_a_format_set_mid_conversation_decides_the_escaping(local):
     update = {"type": "configuration_update", "text": {"format": {"type": "json_schema"}}}
     reply = local.sanitize({"model": "m", "input": [{"content": 'Zoë "Z" Hart'}, update]})
-    restored = local.restore(reply, {"type": "output_text", "text": json.dumps([label_of(reply)])})
+    restored = local.restore(reply, {"type": "output_text", "text": json.dumps([placeholder_of(reply)])})
     assert json.loads(restored["content"]["text"]) == ['Zoë "Z" Hart']
 
 
@@ -193,7 +195,7 @@ def test_models_and_tools_keep_their_names_wherever_they_are_named(local):
     sources = {"client_tool_results": {"tools": [{"type": "tool_reference", "name": "tolvaas"}]}}
     fallback = {"type": "fallback", "from": {"model": "tolvaas-2"}, "to": {"model": "tolvaas-1"}}
     body = user({"type": "text", "text": NAME}, fallback) | {"tools": [{"url_sources": sources}]}
-    assert LABEL.sub("*", json.dumps(local.hide(body))) == json.dumps(body).replace(NAME, "*")
+    assert PLACEHOLDER.sub("*", json.dumps(local.hide(body))) == json.dumps(body).replace(NAME, "*")
 
 
 def test_a_fetched_pdf_is_withheld_as_a_document(local):
@@ -203,7 +205,7 @@ def test_a_fetched_pdf_is_withheld_as_a_document(local):
     document = hidden["messages"][0]["content"][0]["content"]["content"]
     assert (document["type"], document["source"]["type"]) == ("document", "text")
     assert "withheld" in document["source"]["data"]
-    assert LABEL.fullmatch(document["title"])
+    assert PLACEHOLDER.fullmatch(document["title"])
 
 
 def test_settings_keep_their_names_when_a_secret_spells_one(local):
@@ -217,7 +219,7 @@ def test_keys_and_tokens_of_the_protocol_are_not_read_as_secrets(tmp_path):
     local = Local(tmp_path, finds={r"(?<=key: )\S+|(?<=token: )\S+": "SECRET", EMAIL: "EMAIL_ADDRESS"})
     hidden = local.hide(chat("hi", prompt_cache_key=f"thread-7/{EMAIL}", resumption={"token": "r7"}))
     assert hidden["resumption"] == {"token": "r7"}
-    assert LABEL.sub("*", hidden["prompt_cache_key"]) == "thread-7/*"
+    assert PLACEHOLDER.sub("*", hidden["prompt_cache_key"]) == "thread-7/*"
 
 
 def nested(depth):
@@ -246,13 +248,13 @@ def test_the_deepest_content_allowed_is_scanned(local):
 
 
 def test_an_answer_keeps_placeholders_and_loses_logprobs(local):
-    asked = label_of(local.sanitize(EMAIL), "EMAIL_ADDRESS")
+    asked = placeholder_of(local.sanitize(EMAIL), "EMAIL_ADDRESS")
     choice = {
         "message": {"role": "assistant", "content": f"PASSWORD={asked} {EMAIL}"},
         "logprobs": {"content": []},
     }
     reply = local.sanitize({"choices": [choice]}, direction="response")
-    kept, made = LABEL.findall(reply["content"]["choices"][0]["message"]["content"])
+    kept, made = PLACEHOLDER.findall(reply["content"]["choices"][0]["message"]["content"])
     assert kept == asked != made
     assert reply["content"]["choices"][0]["logprobs"] is None
     assert "restoration_token" not in reply and "note" not in reply

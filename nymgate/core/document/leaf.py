@@ -12,7 +12,7 @@ class Kind(Enum):
     JSON = auto()  # is JSON, even if it is broken
     NUMBER = auto()  # becomes a string when hidden
     KEY = auto()
-    NAME = auto()  # a chat participant: hidden whole, by a label without brackets
+    NAME = auto()  # a chat participant: hidden whole, by a placeholder without brackets
     USER_NAME = auto()  # the same, and a person whatever it looks like
 
 

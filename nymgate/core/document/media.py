@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from .fields import type_of
+from .dialects import type_of
 
 NOTICE = (
-    "[An attachment was withheld because it cannot be screened for personal data. "
+    "[An attachment was withheld because it cannot be scanned for personal data. "
     "The gateway's operator can change this with policy.unscreened_media.]"
 )
 # One grey pixel, for the field that takes nothing but an image.

@@ -2,14 +2,14 @@
 
 from typing import Any, NamedTuple
 
-_STATE_FIELDS = ("previous_response_id", "conversation", "background", "thread", "container", "audio")
-_REASONING_FIELDS = ("thinking", "reasoning", "reasoning_effort")
+from .dialects import TABLE
+
 _STATEFUL_ITEMS = ("item_reference", "reasoning", "compaction")
 
 
 class Traits(NamedTuple):
     provider_keeps_history: bool = False
-    needs_stable_labels: bool = False
+    needs_stable_placeholders: bool = False
     json_answer: bool = False
 
 
@@ -18,21 +18,17 @@ def traits_of(body: Any) -> Traits:
         return Traits()
     # Responses are stored unless the caller says otherwise. Embeddings look the same, but for the model.
     stored = ("input" in body or isinstance(body.get("prompt"), dict)) and body.get("store") is not False
-    state = any(body.get(field) for field in _STATE_FIELDS) or _may_compact(body)
-    reasoning = any(_is_enabled(body.get(field)) for field in _REASONING_FIELDS)
+    state = any(body.get(field) for field in TABLE.state_keys) or _may_compact(body)
+    reasoning = any(_is_enabled(body.get(field)) for field in TABLE.reasoning_keys)
     items = body.get("input")
     replays = any(_at(item, "type") in _STATEFUL_ITEMS for item in _items(items))
     updates = (item for item in _items(items) if _at(item, "type") == "configuration_update")
-    texts = [body, *(item for item in updates if item.get("text"))]
-    formats = (
-        _at(body, "response_format", "type"),
-        _at(texts[-1], "text", "format", "type"),
-        _at(body, "output_config", "format", "type"),
-        _at(body, "output_format", "type"),
-    )
+    # A format that is set in mid-conversation replaces the body's.
+    latest = body | next(({"text": item["text"]} for item in reversed([*updates]) if item.get("text")), {})
+    formats = [_at(latest, *path) for path in TABLE.format_paths]
     return Traits(
         provider_keeps_history=state or (stored and "embed" not in str(body.get("model")).lower()),
-        needs_stable_labels=stored or state or reasoning or replays,
+        needs_stable_placeholders=stored or state or reasoning or replays,
         json_answer="json_object" in formats or "json_schema" in formats,
     )
 

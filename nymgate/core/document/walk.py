@@ -1,4 +1,14 @@
-"""Collects every piece of text in a body that is not protocol."""
+"""Collects every piece of text in a body that is not protocol.
+
+The walk goes down from the top of the body, and carries a role that says what the current value holds: content,
+a tool's definition, free-form data and so on. In an object of the protocol, the dialects' tables give each key's role.
+A key that they do not know is data, and in data everything counts, whatever its key: strings, numbers and the keys
+themselves. So a field that an API adds tomorrow is scanned, and so is an `id` in a tool's result.
+
+Each text becomes a Leaf, which knows where to write it back. Leaves are listed in the order in which the model reads
+them (tools, system prompt, conversation), whatever order the keys arrived in. Signed blocks give no leaves, since they
+must go back to the provider byte for byte.
+"""
 
 import re
 from bisect import bisect_right
@@ -7,16 +17,18 @@ from typing import Any, Literal
 from nymgate.core import refusals
 from nymgate.core.refusals import MAX_DEPTH
 
-from . import fields, media
-from .fields import Role, is_signed, is_tool_call, type_of
+from . import media
+from .dialects import TABLE, common, is_signed, is_tool_call, is_tool_result, type_of
 from .leaf import Kind, Leaf
+from .table import Role
 
 # Settings are small numbers. Phone, card and id numbers are not.
 _SMALLEST_TELLING_NUMBER = 1_000_000
+_HISTORY = (*TABLE.preamble, *TABLE.conversation)
 _MAX_CONTEXT = 64
 _VAGUE_KEYS = frozenset(("value", "values", "number", "no", "id", "text", "code", "first", "last", "full"))
 _TOOL_RESULT_ENDINGS = ("_result", "_output", "_call")
-_ROLES_WITH_NUMBERS = (Role.DATA, Role.JSON, Role.VARIABLES, Role.RETURNED)
+_ROLES_WITH_NUMBERS = (Role.DATA, Role.JSON, Role.INPUT, Role.VARIABLES, Role.RETURNED)
 
 _is_field_name = re.compile(r"[a-z_$][A-Za-z_]{0,40}\d{0,3}").fullmatch
 _is_more_than_an_id = re.compile(r"[\s@]").search
@@ -38,7 +50,7 @@ class Document:
         self._message_start = 0
         self._signed_at: list[int] = []
         self._history_end = 0
-        if isinstance(content, dict) and not fields.BODY_MARKERS.isdisjoint(content):
+        if isinstance(content, dict) and not content.keys().isdisjoint(TABLE.body_keys):
             self._body(content)
         else:
             self._walk(self._root, 0, Role.CONTENT if isinstance(content, str) else Role.DATA, "", 0)
@@ -69,15 +81,15 @@ class Document:
             _holds_token_ids(body.get("input")) or _holds_token_ids(body.get("prompt"))
         ):
             raise refusals.token_ids()
-        for key in fields.HISTORY:
+        for key in _HISTORY:
             if key in body:
-                self._walk(body, key, fields.BODY[key], key, 1)
+                self._walk(body, key, TABLE.body[key], key, 1)
         self._history_end = len(self.leaves)
-        for key in sorted(body.keys() - fields.HISTORY):
+        for key in sorted(body.keys() - _HISTORY):
             if key == "data" and self._is_answer:
                 self._walk(body, key, Role.GENERATED, key, 1)
             else:
-                self._field(body, key, fields.BODY.get(key), 1)
+                self._field(body, key, TABLE.body.get(key), 1)
 
     def _field(self, holder: dict[str, Any], key: str, role: Role | None, depth: int) -> None:
         """A field of a protocol object. One that we do not know is data."""
@@ -116,8 +128,10 @@ class Document:
             self._withhold(holder, slot, media.NOTICE)
         elif role is Role.DATA or role is Role.VARIABLES:
             self._add(holder, slot, Kind.DATA, text, field)
-        elif role is Role.JSON or role is Role.OUTPUT or role is Role.RETURNED:
-            self._add(holder, slot, Kind.JSON if field == "arguments" else Kind.DATA, text)
+        elif role is Role.JSON:
+            self._add(holder, slot, Kind.JSON, text)
+        elif role is Role.INPUT or role is Role.OUTPUT or role is Role.RETURNED:
+            self._add(holder, slot, Kind.DATA, text)
         elif not _is_billing_header(text):
             self._add(holder, slot, Kind.PROSE, text)
 
@@ -138,22 +152,22 @@ class Document:
                 else:
                     self._block(node, role, field, depth)
         elif role is Role.RETURNED:
-            if type_of(node) in fields.RETURNED_PARTS:
+            if type_of(node) in TABLE.tool_result_parts:
                 self._object(holder, slot, Role.OUTPUT, field, depth)
             elif not self._is_media(holder, slot, field, depth):
                 self._data(node, field, depth)
-        elif role is Role.DATA or role is Role.JSON:
+        elif role is Role.DATA or role is Role.JSON or role is Role.INPUT:
             if field != "documents" or not self._is_media(holder, slot, field, depth):
                 self._data(node, field, depth)
         elif role is Role.TOOL or role is Role.GENERATED:
-            table = fields.TOOL if role is Role.TOOL else fields.GENERATED
+            table = TABLE.tool if role is Role.TOOL else common.GENERATED
             for key in node:
                 # As text, a definition is a grammar.
                 if key != "definition" or not isinstance(node[key], str) or role is Role.GENERATED:
                     self._field(node, key, table.get(key), depth)
         elif role is Role.SCHEMA:
             for key in node:
-                self._walk(node, key, fields.SCHEMA.get(key, Role.SCHEMA), field, depth)
+                self._walk(node, key, common.SCHEMA.get(key, Role.SCHEMA), field, depth)
         else:
             for key, value in node.items():
                 if role is Role.VARIABLES:
@@ -170,10 +184,10 @@ class Document:
             if not self._is_answer and self._signed_at[-1:] != [self._message_start]:
                 self._signed_at.append(self._message_start)
             return
-        returns = fields.holds_returned(block)
+        returns = is_tool_result(block)
         from_tool = returns or role is Role.OUTPUT or type_of(block).endswith(_TOOL_RESULT_ENDINGS)
         for key in block:
-            inner = fields.BLOCK.get(key)
+            inner = TABLE.block.get(key)
             if key == "name":
                 self._name(block, field, depth)
             elif returns and key in ("content", "output"):
@@ -225,7 +239,7 @@ class Document:
             if isinstance(value, dict):
                 self._around_media(value, depth + 1)
             elif key not in media.PAYLOADS and value is not media.NOTICE:
-                self._walk(node, key, fields.BLOCK.get(key, Role.CONTENT), key, depth)
+                self._walk(node, key, TABLE.block.get(key, Role.CONTENT), key, depth)
 
     def _withhold(self, holder: Any, slot: str | int, replacement: Any) -> None:
         if self._on_media == "block":

@@ -1,10 +1,24 @@
-"""What a token stands for. This is the vault's format 1: only add fields with defaults, at the end."""
+"""Gives each value its placeholder, and keeps the way back."""
 
+import hmac
+from base64 import b32encode
+from collections.abc import Container, Iterable, Iterator
+from functools import lru_cache
+
+import msgspec
 from msgspec import Struct
+
+from nymgate.contract.envelopes import Tenant
+
+from .shapes import ANSWER_MARK, CODE_LENGTH, SAME_LENGTHS
+
+_SCOPE_DEPTH = {"deployment": 0, "org": 1, "team": 2, "project": 3}
 
 
 class Entry(Struct, array_like=True, gc=False):
-    label: str
+    """Part of the vault's format 1: only add fields with defaults, at the end."""
+
+    placeholder: str
     entity_type: str
     value: str
     # False for a value that is kept only so that later turns of a provider-held history hide it too.
@@ -12,8 +26,62 @@ class Entry(Struct, array_like=True, gc=False):
 
 
 class Mapping(Struct):
+    """What a token stands for. Part of the vault's format 1: only add fields with defaults."""
+
     entries: list[Entry]
     # The request asked for an answer in JSON, so values need escaping in the answer's text.
     json_answer: bool = False
     # Globs for the tools whose arguments are restored.
     tools: tuple[str, ...] = ("*",)
+
+
+@lru_cache(maxsize=4096)
+def scoped_key(key: bytes, tenant: Tenant, scope: str) -> hmac.HMAC:
+    """Keyed and empty, to be copied: setting a key up costs more than a digest."""
+    shared_by = (tenant.org, tenant.team, tenant.project)[: _SCOPE_DEPTH[scope]]
+    return hmac.new(hmac.digest(key, msgspec.json.encode(shared_by), "sha256"), digestmod="sha256")
+
+
+class Minter:
+    """One value gets one placeholder in an exchange, and no placeholder stands for two values."""
+
+    def __init__(
+        self,
+        key: hmac.HMAC,
+        *,
+        inherited: Iterable[Entry] = (),
+        is_answer: bool = False,
+        numbered: bool = False,
+        taken: Container[str] = (),
+    ) -> None:
+        self._key = key
+        self._mark = ANSWER_MARK if is_answer else ""
+        self._numbered = numbered
+        self._taken = taken
+        self._numbers: dict[str, int] = {}
+        self.entries = {entry.placeholder: entry for entry in inherited}
+        self._by_value = {(entry.value, entry.restore): entry for entry in self.entries.values()}
+
+    def entry(self, entity_type: str, value: str, *, restore: bool, same_length: bool) -> Entry:
+        entry = self._by_value.get((value, restore))
+        if entry is None:
+            placeholder = next(
+                each
+                for each in self._candidates(entity_type + self._mark, value, same_length)
+                if each not in self.entries and each not in self._taken
+            )
+            entry = Entry(placeholder, entity_type, value, restore)
+            self._by_value[value, restore] = self.entries[placeholder] = entry
+        return entry
+
+    def _candidates(self, name: str, value: str, same_length: bool) -> Iterator[str]:
+        keyed = self._key.copy()
+        keyed.update(f"{name}\0{value}".encode())
+        digest = keyed.digest()
+        if same_length and len(value) in SAME_LENGTHS:
+            yield f"#{(b32encode(digest[:30]).decode() * 6)[: len(value) - 2]}#"
+        while self._numbered:
+            self._numbers[name] = self._numbers.get(name, 0) + 1
+            yield f"<{name}_{self._numbers[name]}>"
+        for length in range(CODE_LENGTH, 49, 8):
+            yield f"<{name}_{b32encode(digest[: length * 5 // 8]).decode()}>"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 CODE_LENGTH = 8
-# Part of every label made on the response leg, so that none can equal a request's.
+# Part of every placeholder made on the response leg, so that none can equal a request's.
 ANSWER_MARK = "_OUT"
 SAME_LENGTHS = range(8, 257)
 
@@ -16,8 +16,8 @@ _CODE = rf"_(?:[A-Z2-7]{{{CODE_LENGTH},52}}|\d{{1,5}})"
 LONGEST_LOOKALIKE = 128
 
 
-class LabelShapes:
-    """Recognises labels by their entity type, without a mapping."""
+class PlaceholderShapes:
+    """Recognises placeholders by their entity type, without a mapping."""
 
     def __init__(self, entity_types: Iterable[str]) -> None:
         types = "|".join(sorted(entity_types))

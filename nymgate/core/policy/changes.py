@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .layers import CompiledBase, CompiledRule, Demands
+from .layers import CompiledBase, CompiledLayer, CompiledRule
 from .resolve import EffectivePolicy, Policy
 from .settings import Base, EntitySettings, Mode, Profile
 
@@ -36,7 +36,7 @@ def _fold(policy: Policy, base: CompiledBase, *rules: CompiledRule) -> Effective
 
 def _alone(policy: Policy, rule: CompiledRule) -> EffectivePolicy:
     """Under a profile or a request's `entities`, a rule may be all that keeps a type on."""
-    nothing = Demands(dict.fromkeys(policy.entity_types, EntitySettings(mode=Mode.OFF)), ())
+    nothing = CompiledLayer(dict.fromkeys(policy.entity_types, EntitySettings(mode=Mode.OFF)), ())
     return _fold(policy, CompiledBase("", Base(), nothing), rule)
 
 

@@ -18,20 +18,20 @@ _DEFAULTS = EntitySettings(threshold=DEFAULT_THRESHOLD)
 
 
 @dataclass(frozen=True)
-class Demands:
-    """What one table asks for, by entity type."""
+class CompiledLayer:
+    """What one table asks for: settings by entity type, and the finders of its own types."""
 
     entities: Entities
     finders: tuple[CustomFinder, ...]
 
     @classmethod
-    def of(cls, layer: Layer, already_on: frozenset[str] = frozenset()) -> "Demands":
+    def of(cls, layer: Layer, already_on: frozenset[str] = frozenset()) -> "CompiledLayer":
         """Raises ValueError for a deny-list file that cannot be read."""
         finders: list[CustomFinder] = []
         for part in (*(PRESETS[name] for name in layer.presets), layer):
             finders += [regex_finder(pattern.name, pattern.regex) for pattern in part.patterns]
             finders += [terms_finder(each.name, _terms(each)) for each in _deny_lists(part)]
-        # A pattern on trial under the name SECRET must not put every secret on trial.
+        # A pattern named after a built-in type cannot loosen it: observing one SECRET pattern still hides the others.
         added = {
             name: _stricter(_DEFAULTS if name in already_on else None, settings)
             for name, settings in _additions(layer).items()
@@ -61,7 +61,7 @@ def _additions(layer: Layer) -> Entities:
 
 
 def _changed(entities: Entities, changes: Entities) -> Entities:
-    """Only the keys that are written change, so a mode keeps a preset's threshold, and a threshold a block."""
+    """An entry overrides only the keys that it sets: `CREDIT_CARD = "block"` keeps a preset's threshold."""
     result = entities | changes
     for name in entities.keys() & changes.keys():
         if entities[name].mode:
@@ -104,14 +104,14 @@ def _terms(deny_list: DenyList) -> list[str]:
 @dataclass(frozen=True, eq=False)
 class CompiledRule:
     settings: Rule
-    demands: Demands
+    layer: CompiledLayer
 
 
 @dataclass(frozen=True, eq=False)
 class CompiledBase:
     name: str
     settings: Base
-    demands: Demands
+    layer: CompiledLayer
 
     @cached_property
     def allowed(self) -> Terms:

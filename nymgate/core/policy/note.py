@@ -17,10 +17,10 @@ _SAME_LENGTH = " A code between two # signs is a placeholder too, as long as the
 
 
 def note_for(modes: Iterable[Mode], *, reversible: bool, tools: bool, same_length: bool) -> str | None:
-    labelling = {Mode.ANONYMISE_RESTORE, Mode.ANONYMISE, Mode.REDACT}.intersection(modes)
-    if not labelling:
+    with_placeholders = {Mode.ANONYMISE_RESTORE, Mode.ANONYMISE, Mode.REDACT}.intersection(modes)
+    if not with_placeholders:
         return None
-    restored = reversible and Mode.ANONYMISE_RESTORE in labelling
+    restored = reversible and Mode.ANONYMISE_RESTORE in with_placeholders
     promise = (
         _RESTORED.format("the user or a tool receives" if tools else "the user reads")
         if restored

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from nymgate.contract.envelopes import Tenant
 from nymgate.core.detect.patterns.scores import NER_CEILING
 from nymgate.core.detect.span import DEFAULT_THRESHOLD
-from nymgate.core.placeholders.shapes import LabelShapes
+from nymgate.core.placeholders.shapes import PlaceholderShapes
 
 from .finders import CustomFinder
 from .layers import CompiledBase, CompiledRule
@@ -30,6 +30,11 @@ class Scope(NamedTuple):
     provider: str | None = None
     entities: tuple[str, ...] = ()
 
+    def with_model_of(self, content: object) -> "Scope":
+        """A gateway takes the model from the body, so that a rule for that model applies."""
+        model = content.get("model") if isinstance(content, dict) else None
+        return self._replace(model=model) if isinstance(model, str) and not self.model else self
+
 
 class Treatment(NamedTuple):
     mode: Mode
@@ -46,7 +51,7 @@ class EffectivePolicy:
     treatments: dict[str, Treatment]
     """Only the types that are on."""
     finders: tuple[CustomFinder, ...]
-    label_shapes: LabelShapes
+    placeholder_shapes: PlaceholderShapes
 
     @cached_property
     def types_by_mode(self) -> dict[Mode, frozenset[str]]:
@@ -81,10 +86,10 @@ class Policy:
         """The first base is `[policy]`, and the rest are profiles."""
         self.bases, self.rules = bases, rules
         self._detectable, self._on_by_default = detectable, on_by_default
-        demands = [base.demands for base in bases] + [rule.demands for rule in rules]
-        self._finders = [finder for each in demands for finder in each.finders]
+        layers = [base.layer for base in bases] + [rule.layer for rule in rules]
+        self._finders = [finder for each in layers for finder in each.finders]
         self.entity_types = detectable | {finder.entity_type for finder in self._finders}
-        self.label_shapes = LabelShapes(self.entity_types)
+        self.placeholder_shapes = PlaceholderShapes(self.entity_types)
         self.resolve = lru_cache(maxsize=1024)(self._resolve)
         self.fold = lru_cache(maxsize=256)(self._fold)
 
@@ -105,37 +110,37 @@ class Policy:
     def _fold(
         self, base: CompiledBase, rules: tuple[CompiledRule, ...], requested: frozenset[str]
     ) -> EffectivePolicy:
-        written = dict.fromkeys(self._on_by_default, _ON) | base.demands.entities
+        written = dict.fromkeys(self._on_by_default, _ON) | base.layer.entities
         asked = {name: settings for name, settings in written.items() if settings.mode}
         if requested:
             asked = {name: settings for name, settings in asked.items() if settings.mode == Mode.BLOCK} | {
                 name: asked.get(name, _ON) for name in requested
             }
         layers = [
-            (base.name, asked, base.demands),
-            *((r.settings.name, r.demands.entities, r.demands) for r in rules),
+            (base.name, asked, base.layer),
+            *((r.settings.name, r.layer.entities, r.layer) for r in rules),
         ]
         treatments: dict[str, Treatment] = {}
         finders: list[CustomFinder] = []
-        for label, entities, demands in layers:
+        for table, entities, layer in layers:
             # A custom type that a table names without defining it is found by every definition in the file.
-            borrowed = entities.keys() - self._detectable - {finder.entity_type for finder in demands.finders}
+            borrowed = entities.keys() - self._detectable - {finder.entity_type for finder in layer.finders}
             finders += [
-                *demands.finders,
+                *layer.finders,
                 *(finder for finder in self._finders if finder.entity_type in borrowed),
             ]
             for name, settings in entities.items():
                 if settings.mode:
                     threshold = settings.threshold or written.get(name, _ON).threshold or DEFAULT_THRESHOLD
                     threshold = min(threshold, NER_CEILING) if name in _FOUND_BY_NER else threshold
-                    own = Treatment(settings.mode, threshold, settings.placeholder == "same_length", label)
+                    own = Treatment(settings.mode, threshold, settings.placeholder == "same_length", table)
                     treatments[name] = _tighter(treatments.get(name, own), own)
         return EffectivePolicy(
             base,
             tuple(rule.settings.name for rule in rules),
             dict(sorted(treatments.items())),
             tuple(finder for finder in dict.fromkeys(finders) if finder.entity_type in treatments),
-            self.label_shapes,
+            self.placeholder_shapes,
         )
 
 

@@ -10,33 +10,33 @@ from nymgate.core.document.json_text import escape
 from nymgate.core.policy.settings import Mode
 from nymgate.core.rewrite.rewriter import Change
 
-from .marks import Mark
+from .highlights import Highlight
 from .source import Source
 
 Segment = tuple[str, int | None]
-"""Text, and the index of the mark that it stands for."""
+"""Text, and the index of the highlight that it stands for."""
 
 
-def as_written(source: Source, marks: list[Mark]) -> list[Segment]:
+def as_written(source: Source, highlights: list[Highlight]) -> list[Segment]:
     segments: list[Segment] = []
     position = 0
-    for index in _apart(marks):
-        start, end, _ = marks[index]
+    for index in _apart(highlights):
+        start, end, _ = highlights[index]
         segments += [(source.text[position:start], None), (source.text[start:end], index)]
         position = end
     return [*segments, (source.text[position:], None)]
 
 
-def as_changed(source: Source, marks: list[Mark], content: Any) -> list[Segment]:
-    """The text comes from `content` alone. The marks only say where to cut it."""
+def as_changed(source: Source, highlights: list[Highlight], content: Any) -> list[Segment]:
+    """The text comes from `content` alone. The highlights only say where to cut it."""
     segments: list[Segment] = []
-    waiting = deque(_apart(marks))
+    waiting = deque(_apart(highlights))
     position = 0
     for start, end, old, new, _ in source.slots(content):
         own: list[tuple[int, Change]] = []
-        while waiting and marks[waiting[0]].start < end:
+        while waiting and highlights[waiting[0]].start < end:
             index = waiting.popleft()
-            own.append((index, marks[index].change))
+            own.append((index, highlights[index].change))
         if not own and old == new:
             continue
         segments.append((source.text[position:start], None))
@@ -50,15 +50,15 @@ def as_changed(source: Source, marks: list[Mark], content: Any) -> list[Segment]
     return [*segments, (source.text[position:], None)]
 
 
-def _apart(marks: list[Mark]) -> list[int]:
-    """The marks that can be drawn. Only an observed one can overlap another, and it gives way."""
+def _apart(highlights: list[Highlight]) -> list[int]:
+    """The highlights that can be drawn. Only an observed one can overlap another, and it gives way."""
     kept: list[int] = []
-    for index, mark in enumerate(marks):
-        if mark.start == mark.end:
+    for index, highlight in enumerate(highlights):
+        if highlight.start == highlight.end:
             continue
-        if not kept or marks[kept[-1]].end <= mark.start:
+        if not kept or highlights[kept[-1]].end <= highlight.start:
             kept.append(index)
-        elif mark.change.treatment.mode != Mode.OBSERVE:
+        elif highlight.change.treatment.mode != Mode.OBSERVE:
             kept[-1] = index
     return kept
 

@@ -34,9 +34,7 @@ class Source:
         self.is_json = self._parsed is not None
 
     def completed(self, scope: Scope) -> Scope:
-        """A gateway takes the model from the body, so that a rule for that model applies."""
-        model = self._parsed.get("model") if isinstance(self._parsed, dict) else None
-        return scope._replace(model=model) if isinstance(model, str) and not scope.model else scope
+        return scope.with_model_of(self._parsed)
 
     def content(self) -> Any:
         """A copy to change."""

@@ -7,19 +7,19 @@ from functools import cached_property
 
 from nymgate.contract.envelopes import StreamLine
 from nymgate.core.document.json_text import escape
-from nymgate.core.placeholders import shapes as labels
+from nymgate.core.placeholders import shapes
 from nymgate.core.placeholders.mapping import Mapping
 
 _is_answer_channel = re.compile(r"[^/]*/(?:content|text|\d+)").fullmatch
 
 
 class Restorer:
-    def __init__(self, mapping: Mapping, shapes: labels.LabelShapes) -> None:
+    def __init__(self, mapping: Mapping, known_shapes: shapes.PlaceholderShapes) -> None:
         self.json_answer = mapping.json_answer
         self.restored = self.unresolved = 0
-        self._values = {entry.label: entry.value for entry in mapping.entries if entry.restore}
+        self._values = {entry.placeholder: entry.value for entry in mapping.entries if entry.restore}
         self._tools = mapping.tools
-        self._lookalike = shapes.lookalike
+        self._lookalike = known_shapes.lookalike
 
     def restore(self, text: str, *, in_json: bool) -> str:
         restored = self.swap(text, in_json)[0]
@@ -43,7 +43,7 @@ class Restorer:
         """The restored text, and how many characters follow its last placeholder."""
         parts: list[str] = []
         done = position = 0
-        while found := labels.ANY.search(text, position):
+        while found := shapes.ANY.search(text, position):
             value = self._values.get(found[0])
             if value is None:
                 # A closing # may open the next one.
@@ -54,16 +54,16 @@ class Restorer:
             self.restored += 1
         return "".join(parts) + text[done:], len(text) - done
 
-    def begins_label(self, text: str) -> bool:
-        index = bisect_left(self._sorted_labels, text)
-        return index < len(self._sorted_labels) and self._sorted_labels[index].startswith(text)
+    def begins_placeholder(self, text: str) -> bool:
+        index = bisect_left(self._sorted_placeholders, text)
+        return index < len(self._sorted_placeholders) and self._sorted_placeholders[index].startswith(text)
 
     def count_unresolved(self, text: str, new_from: int) -> None:
         if "_" in text:
             self.unresolved += sum(found.end() > new_from for found in self._lookalike.finditer(text))
 
     @cached_property
-    def _sorted_labels(self) -> list[str]:
+    def _sorted_placeholders(self) -> list[str]:
         return sorted(self._values)
 
 
@@ -86,12 +86,12 @@ class Channel:
             text, unswapped = self._restorer.swap(text, self._in_json)
             tail = len(text) - unswapped
             opener = max(text.rfind("<", tail), text.rfind("#", tail))
-            if opener >= 0 and self._restorer.begins_label(text[opener:]):
+            if opener >= 0 and self._restorer.begins_placeholder(text[opener:]):
                 text, self._held = text[:opener], text[opener:]
         recent = self._recent + text
         if ">" in text or ";" in text:
             self._restorer.count_unresolved(recent, len(self._recent))
-        self._recent = recent[-labels.LONGEST_LOOKALIKE :]
+        self._recent = recent[-shapes.LONGEST_LOOKALIKE :]
         return text
 
     def close(self) -> str:

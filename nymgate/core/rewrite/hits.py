@@ -40,6 +40,7 @@ class Union(Struct, gc=False):
     start: int
     end: int
     entity_type: str
+    score: float
     # How many of the last characters a mask may show.
     may_show: int
 
@@ -55,9 +56,11 @@ class _Regions:
         return index > 0 and self.reach[index - 1] >= hit.end
 
 
-def without_exempt(text: str, hits: list[Hit], base: CompiledBase, labels: re.Pattern[str]) -> list[Hit]:
+def without_exempt(
+    text: str, hits: list[Hit], base: CompiledBase, placeholders: re.Pattern[str]
+) -> list[Hit]:
     """Leaves alone the placeholders that are in the text already, what the operator allows, and the model."""
-    if existing := [found.span() for found in labels.finditer(text)]:
+    if existing := [found.span() for found in placeholders.finditer(text)]:
         regions = _Regions(existing)
         hits = [part for hit in hits for part in _outside(text, hit, regions)]
     if allowed := _occurrences(base.allowed, text):
@@ -107,7 +110,7 @@ def merge(hits: list[Hit], treatments: dict[str, Treatment]) -> list[Union]:
 
 
 def _union(group: list[Hit], end: int, treatments: dict[str, Treatment]) -> Union:
-    start, entity_type = group[0].start, group[0].entity_type
+    start, entity_type, score = group[0].start, group[0].entity_type, group[0].score
 
     def rank(hit: Hit) -> tuple[Mode, bool, bool, float, int]:
         length = hit.end - hit.start
@@ -115,12 +118,11 @@ def _union(group: list[Hit], end: int, treatments: dict[str, Treatment]) -> Unio
         mode = treatments[hit.entity_type].mode
         return mode, 2 * length > end - start, hit.detected, hit.score, length
 
-    for hit in group:
-        if hit.entity_type != entity_type:
-            entity_type = max(group, key=rank).entity_type
-            break
+    if len(group) > 1:
+        best = max(group, key=rank)
+        entity_type, score = best.entity_type, best.score
     if treatments[entity_type].mode is not _MASK:
-        return Union(start, end, entity_type, 0)
+        return Union(start, end, entity_type, score, 0)
     # The last four characters of a short value are most of it.
     hidden = (hit.end - MASK_KEEPS if hit.end - hit.start >= 2 * MASK_KEEPS else hit.end for hit in group)
-    return Union(start, end, entity_type, end - max(hidden))
+    return Union(start, end, entity_type, score, end - max(hidden))

@@ -19,9 +19,9 @@ def locate(
     spans: Lookup[str, list[Span]],
     policy: EffectivePolicy,
     inherited: Iterable[Entry],
-    labels: re.Pattern[str],
+    placeholders: re.Pattern[str],
 ) -> list[tuple[Leaf, list[Hit]]]:
-    """The leaves that have hits, in order. `spans` is by scanned text, and `labels` matches existing ones."""
+    """The leaves that have hits, in order. `spans` is by scanned text. `placeholders` matches existing ones."""
     treatments = policy.treatments
     known = KnownValues()
     for entry in inherited:
@@ -31,7 +31,7 @@ def locate(
     detected: dict[int, list[Hit]] = {}
     for index, leaf in enumerate(document.leaves):
         if (found := spans.get(leaf.scanned)) and (hits := _on_in_policy(leaf, found, policy)):
-            detected[index] = without_exempt(leaf.text, hits, policy.base, labels)
+            detected[index] = without_exempt(leaf.text, hits, policy.base, placeholders)
             epoch = document.known_since(index)
             for hit in detected[index]:
                 known.add(leaf.text[hit.start : hit.end], hit.entity_type, epoch)
@@ -44,13 +44,15 @@ def locate(
             place = (leaf.text, document.epoch(index))
             if (spread := elsewhere.get(place)) is None:
                 spread = known.find(*place)
-                spread = elsewhere[place] = spread and without_exempt(leaf.text, spread, policy.base, labels)
+                spread = elsewhere[place] = spread and without_exempt(
+                    leaf.text, spread, policy.base, placeholders
+                )
             hits = hits + spread
         person = treatments.get("PERSON") if leaf.kind is Kind.USER_NAME else None
         if person and all(treatments[hit.entity_type].mode < person.mode for hit in hits):
             # Not spread: it is often a role, such as "customer".
             whole = Hit(0, len(leaf.text), "PERSON", 1.0)
-            hits = hits + without_exempt(leaf.text, [whole], policy.base, labels)
+            hits = hits + without_exempt(leaf.text, [whole], policy.base, placeholders)
         if hits:
             located.append((leaf, hits))
     return located

@@ -1,5 +1,6 @@
 """Applies each type's mode to its hits, and writes the document."""
 
+import importlib
 from collections import Counter
 from collections.abc import Iterator
 
@@ -9,7 +10,7 @@ from nymgate.contract.envelopes import Finding
 from nymgate.core import refusals
 from nymgate.core.document.json_text import Cut, cuts_in_json, is_json, looks_like_json
 from nymgate.core.document.leaf import Kind, Leaf, write_back
-from nymgate.core.placeholders.minting import Labeller, masked
+from nymgate.core.placeholders.mapping import Minter
 from nymgate.core.policy.resolve import EffectivePolicy, Treatment
 from nymgate.core.policy.settings import Mode
 
@@ -32,13 +33,13 @@ class Change(Struct, gc=False):
 
 
 class Rewriter:
-    def __init__(self, policy: EffectivePolicy, labeller: Labeller, *, is_answer: bool) -> None:
+    def __init__(self, policy: EffectivePolicy, minter: Minter, *, is_answer: bool) -> None:
         self._treatments = policy.treatments
-        self._labeller = labeller
+        self._minter = minter
         self._observed = policy.types_by_mode[Mode.OBSERVE]
         # A refusal of an answer would replace it, so there a block rule redacts.
         self._blocked = () if is_answer else policy.types_by_mode[Mode.BLOCK]
-        self._labels: dict[tuple[str, str], str] = {}
+        self._placeholders: dict[tuple[str, str], str] = {}
         self.changes: list[Change] = []
 
     def rewrite(self, located: list[tuple[Leaf, list[Hit]]]) -> None:
@@ -49,14 +50,14 @@ class Rewriter:
         write_back(rewritten)
 
     def findings(self) -> list[Finding]:
-        labels: dict[str, dict[str, None]] = {}
-        for (name, _), label in self._labels.items():
-            labels.setdefault(name, {})[label] = None
+        placeholders: dict[str, dict[str, None]] = {}
+        for (name, _), placeholder in self._placeholders.items():
+            placeholders.setdefault(name, {})[placeholder] = None
         findings = []
         for name, count in Counter(change.entity_type for change in self.changes).items():
             treatment = self._treatments[name]
             findings.append(
-                Finding(name, count, tuple(labels.get(name, ())), str(treatment.mode), treatment.rule)
+                Finding(name, count, tuple(placeholders.get(name, ())), str(treatment.mode), treatment.rule)
             )
         return findings
 
@@ -84,7 +85,7 @@ class Rewriter:
         for cut in _cuts(leaf, unions):
             union = unions[cut.span]
             name = union.entity_type
-            replacement = self._labels.get((name, cut.value)) or self._replacement(cut, union)
+            replacement = self._placeholders.get((name, cut.value)) or self._replacement(cut, union)
             if bare:
                 replacement = replacement.strip("<>#").replace("*", "_")
             shown = None if name in self._blocked else replacement
@@ -98,14 +99,23 @@ class Rewriter:
         mode, _, same_length, _ = self._treatments[name]
         if mode == Mode.MASK:
             shows_end = cut.end == union.end and len(cut.value) >= 2 * MASK_KEEPS
-            return masked(cut.value, union.may_show if shows_end else 0)
+            return _masked(cut.value, union.may_show if shows_end else 0)
         if mode >= Mode.REDACT:
-            label = f"<{name}>"
+            placeholder = f"<{name}>"
         else:
             restore = mode == Mode.ANONYMISE_RESTORE
-            label = self._labeller.label(name, cut.value, restore=restore, same_length=same_length)
-        self._labels[name, cut.value] = label
-        return label
+            placeholder = self._minter.entry(
+                name, cut.value, restore=restore, same_length=same_length
+            ).placeholder
+        self._placeholders[name, cut.value] = placeholder
+        return placeholder
+
+
+def _masked(value: str, keep: int) -> str:
+    # Imported by name because it loads spaCy, which only a policy with this mode should pay for.
+    operator = importlib.import_module("presidio_anonymizer.operators").Mask()
+    settings = {"masking_char": "*", "chars_to_mask": len(value) - keep, "from_end": False}
+    return str(operator.operate(value, settings))
 
 
 def _cuts(leaf: Leaf, unions: list[Union]) -> Iterator[Cut]:

@@ -1,16 +1,22 @@
 """What the page asks, and what it is told."""
 
+from collections.abc import Callable, Iterable
+
 import msgspec
 from msgspec import Struct
 
 from nymgate.contract.envelopes import Blocked, Tenant
+from nymgate.contract.wire import decode
+from nymgate.core.engine import Engine
 from nymgate.core.policy.resolve import EffectivePolicy, Policy, Scope
 from nymgate.core.policy.settings import Profile, Rule
-from nymgate.core.preview.marks import Found
+from nymgate.core.preview.highlights import Found
 from nymgate.core.preview.passages import Segment
 from nymgate.core.preview.policy_view import PolicyView, audience, policy_view
 from nymgate.core.preview.previewer import Preview
 from nymgate.core.preview.source import Source
+from nymgate.core.refusals import Refusal
+from nymgate.core.scanning import Batch, Scanned
 
 # The reply holds the text three times, and a browser must lay it out.
 MAX_PASTE_BYTES = 8 * 1024 * 1024
@@ -36,7 +42,7 @@ class NamedScope(Struct):
     names: dict[str, tuple[str, ...]]
 
 
-class Reply(Struct):
+class PreviewReply(Struct):
     """Passages come cut into segments, so that the page needs no offsets: JavaScript counts them otherwise."""
 
     is_json: bool
@@ -51,24 +57,38 @@ class Reply(Struct):
     returned: list[Segment] = []
 
 
-def console_reply(
-    source: Source, whole: Policy, policy: EffectivePolicy, outcome: Preview | Blocked
-) -> bytes:
+def begin_preview(engine: Engine, body: bytes) -> tuple[list[Batch], Callable[[Iterable[Scanned]], bytes]]:
+    """The batches that are to be scanned, and the function that turns their results into the reply."""
+    question = decode(body, QUESTION)
+    source = Source(question.text)
+    scope = question.scope(source)
+    policy = engine.policy.resolve(scope)
+    try:
+        draft = engine.begin(source.content(), scope)
+    except Refusal as refusal:
+        blocked = refusal.blocked
+        return [], lambda _: _reply(source, engine.policy, policy, blocked)
+    return draft.scan.batches, lambda scanned: _reply(
+        source, engine.policy, policy, Preview(source, policy, draft.finish(scanned))
+    )
+
+
+def _reply(source: Source, whole: Policy, policy: EffectivePolicy, outcome: Preview | Blocked) -> bytes:
     tables = [each.settings for each in whole.bases] + [each.settings for each in whole.rules]
     scopes = [
         NamedScope("Rule" if isinstance(table, Rule) else "Profile", table.name, names)
         for table in tables
         if isinstance(table, Rule | Profile) and (names := audience(table))
     ]
-    answer = Reply(source.is_json, scopes, policy_view(policy, whole.entity_types))
+    reply = PreviewReply(source.is_json, scopes, policy_view(policy, whole.entity_types))
     if isinstance(outcome, Blocked):
-        answer.blocked = outcome
+        reply.blocked = outcome
     else:
-        answer.findings, answer.written = outcome.findings(), outcome.written()
-        answer.sent, answer.returned = outcome.sent(), outcome.returned()
-        answer.withheld_media = outcome.masked.withheld_media
-        if outcome.masked.refusal:
-            answer.blocked = outcome.masked.refusal.blocked
+        reply.findings, reply.written = outcome.findings(), outcome.written()
+        reply.sent, reply.returned = outcome.sent(), outcome.returned()
+        reply.withheld_media = outcome.sanitized.withheld_media
+        if outcome.sanitized.refusal:
+            reply.blocked = outcome.sanitized.refusal.blocked
         else:
-            answer.note = outcome.policy.notes[True]
-    return msgspec.json.encode(answer)
+            reply.note = outcome.policy.notes[True]
+    return msgspec.json.encode(reply)

@@ -17,7 +17,7 @@ from nymgate.core import refusals
 from nymgate.sanitizer.console.page import PREVIEW_HEADERS, PREVIEW_PATH, pages
 from nymgate.sanitizer.console.reply import MAX_PASTE_BYTES
 from nymgate.sanitizer.metrics import ENDPOINTS, Metrics
-from nymgate.sanitizer.replies import Answer, HttpError, opens_as_answer, refused
+from nymgate.sanitizer.replies import HttpError, Reply, opens_as_answer, refused
 from nymgate.sanitizer.storage.store import StoreError
 from nymgate.sanitizer.workers.dispatch import Dispatcher
 from nymgate.sanitizer.workers.pool import Overloaded
@@ -32,7 +32,7 @@ class Endpoints:
     def __init__(self, dispatcher: Dispatcher, metrics: Metrics) -> None:
         self._dispatcher = dispatcher
         self._metrics = metrics
-        self._settings = settings = dispatcher.engine.setup.settings
+        self._settings = settings = dispatcher.jobs.setup.settings
         self._credential = settings.auth.header() if settings.auth else None
         self._version = version("nymgate")
         # What is fetched with GET holds no content, and is open to probes. Every POST needs auth.
@@ -62,8 +62,8 @@ class Endpoints:
             if failure.status >= 500:
                 facts["cause"] = str(error) if isinstance(error, StoreError | WorkerFault) else error
             result = Response(failure.status, failure.body)
-        if isinstance(result, Answer):
-            self._metrics.record_answer(result)
+        if isinstance(result, Reply):
+            self._metrics.record_reply(result)
             facts = _facts(result)
             result = Response(result.status, result.body)
         endpoint = request.path[1:]
@@ -84,7 +84,7 @@ class Endpoints:
             log(logging.ERROR, "preview_failed", **facts)
         return result
 
-    async def _route(self, request: Request) -> Answer | Response:
+    async def _route(self, request: Request) -> Reply | Response:
         if not self._settings.authenticates and is_foreign(request.headers):
             raise HttpError(
                 403, "foreign_host", "Without auth, Host and Origin must be this service on loopback."
@@ -127,7 +127,7 @@ class Endpoints:
                 return HttpError(503, "timeout", "The request did not finish in time.")
         return HttpError(503, "internal_fault", "The sanitizer failed. Its log says where.")
 
-    async def _sanitize(self, request: Request) -> Answer | Response:
+    async def _sanitize(self, request: Request) -> Reply | Response:
         limit = self._settings.max_body_bytes
         try:
             body = await read_body(request, limit)
@@ -138,29 +138,29 @@ class Endpoints:
         except HalfCharacterError as error:
             return refused(refusals.unreadable(str(error)), is_answer=opens_as_answer(body))
 
-    async def _restore(self, request: Request) -> Answer | Response:
+    async def _restore(self, request: Request) -> Reply | Response:
         return await self._dispatcher.restore(await read_body(request, self._settings.max_body_bytes))
 
-    async def _stream(self, request: Request) -> Answer | Response:
+    async def _stream(self, request: Request) -> Reply | Response:
         return await restore_stream(request, self._dispatcher, self._metrics)
 
-    async def _preview(self, request: Request) -> Answer | Response:
+    async def _preview(self, request: Request) -> Reply | Response:
         limit = min(self._settings.max_body_bytes, MAX_PASTE_BYTES)
         try:
             body = await read_body(request, limit)
         except TooLarge:
             message = f"The console takes {limit:,} bytes at most. Use `nymgate scan` for large files."
             raise HttpError(413, "too_large", message) from None
-        # Not an Answer, so that a trial never counts as traffic.
+        # Not a Reply, so that a trial never counts as traffic.
         return Response(200, (await self._dispatcher.preview(body)).body, PREVIEW_HEADERS)
 
     async def _healthz(self, request: Request) -> Response:
-        engine = self._dispatcher.engine
+        jobs = self._dispatcher.jobs
         health = {
             "status": "ok",
             "version": self._version,
-            "key_fingerprint": engine.state.keys.fingerprint,
-            "entities": sorted(engine.setup.policy.entity_types),
+            "key_fingerprint": jobs.state.keys.fingerprint,
+            "entities": sorted(jobs.setup.policy.entity_types),
         }
         return Response(200, msgspec.json.encode(health))
 
@@ -174,16 +174,16 @@ class Endpoints:
         )
 
 
-def _facts(answer: Answer) -> dict[str, object]:
-    blocked = answer.blocked
+def _facts(reply: Reply) -> dict[str, object]:
+    blocked = reply.blocked
     facts = {
-        "trace_id": loggable_id(answer.trace_id),
+        "trace_id": loggable_id(reply.trace_id),
         "findings": [
-            dict(zip(("type", "mode", "rule", "count"), each, strict=True)) for each in answer.findings
+            dict(zip(("type", "mode", "rule", "count"), each, strict=True)) for each in reply.findings
         ],
         "blocked": blocked and {"code": blocked.code, "type": blocked.entity_type, "rule": blocked.rule},
-        "withheld_media": answer.withheld_media,
-        "restored": answer.restored,
-        "unresolved": answer.unresolved,
+        "withheld_media": reply.withheld_media,
+        "restored": reply.restored,
+        "unresolved": reply.unresolved,
     }
     return {name: value for name, value in facts.items() if value}

@@ -13,7 +13,7 @@ from nymgate.contract.stream_responder import StreamResponder
 from nymgate.contract.wire import LineSplitter, decode
 from nymgate.core.restore.restorer import Restorer
 from nymgate.sanitizer.metrics import Metrics
-from nymgate.sanitizer.replies import Answer
+from nymgate.sanitizer.replies import Reply
 from nymgate.sanitizer.workers.dispatch import Dispatcher
 
 from .exchange import AbortStream, Request, Response
@@ -35,7 +35,7 @@ async def restore_stream(request: Request, dispatcher: Dispatcher, metrics: Metr
         raise ViolationError("the stream has no opening line")
     opening = decode(lines.pop(0), _OPEN)
     mapping = await dispatcher.mapping(opening.restoration_token, opening.tenant)
-    restorer = Restorer(mapping, dispatcher.engine.setup.policy.label_shapes)
+    restorer = dispatcher.jobs.engine.restorer(mapping)
     return Response(200, _replies(request, splitter, lines, restorer, metrics, opening.trace_id), _HEADERS)
 
 
@@ -73,7 +73,7 @@ async def _replies(
         raise AbortStream from None
     finally:
         metrics.open_streams.dec()
-        metrics.record_answer(Answer(b"", restored=restorer.restored, unresolved=restorer.unresolved))
+        metrics.record_reply(Reply(b"", restored=restorer.restored, unresolved=restorer.unresolved))
         log(
             logging.WARNING if violation else logging.INFO,
             "stream_closed",

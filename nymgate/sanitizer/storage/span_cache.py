@@ -4,12 +4,9 @@ import hashlib
 import logging
 from collections.abc import Iterable, Sequence
 
-import msgspec
-
 from nymgate.common.logs import log
 from nymgate.common.sealing import Seal
 from nymgate.contract.envelopes import Tenant
-from nymgate.core.detect.span import Span
 from nymgate.core.keys import Keys
 
 from .store import Store, StoreError, tenant_glob, tenant_prefix
@@ -18,17 +15,9 @@ TTL_SECONDS = 6 * 3600
 MAX_ROWS = 500_000
 
 _NAMESPACE = "nymgate:spans1:"
-_SPANS = msgspec.msgpack.Decoder(list[Span])
 
 
-def pack(spans: list[Span]) -> bytes:
-    return msgspec.msgpack.encode(spans)
-
-
-unpack = _SPANS.decode
-
-
-class SpanCache:
+class StoredSpans:
     def __init__(self, store: Store, keys: Keys) -> None:
         self._store = store
         self._id_key = keys.cache_ids

@@ -4,11 +4,10 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from nymgate.common.config import secret_from_env
-from nymgate.common.serving import StartupError
-from nymgate.core.keys import Keys, key_from_env, key_from_state
+from nymgate.core.keys import Keys, load_keys, unusable_state_dir
 from nymgate.sanitizer.config import ServiceSettings
 
-from .span_cache import MAX_ROWS, SpanCache
+from .span_cache import MAX_ROWS, StoredSpans
 from .sqlite import SqliteStore
 from .store import StoreError
 from .valkey import ValkeyStore
@@ -19,33 +18,23 @@ from .vault import Vault
 class State:
     keys: Keys
     vault: Vault
-    spans: SpanCache
+    spans: StoredSpans
 
     @classmethod
     def open(cls, settings: ServiceSettings) -> "State":
         """Leaves no connection open, so the process may fork afterwards."""
-        keys = load_keys(settings)
+        keys = load_keys(settings.placeholder_key_env, settings.state_dir)
         if settings.vault_url:
             password = secret_from_env(settings.vault_password_env) if settings.vault_password_env else None
             shared = ValkeyStore(settings.vault_url, password)
-            return cls(keys, Vault(shared), SpanCache(shared, keys))
+            return cls(keys, Vault(shared), StoredSpans(shared, keys))
         try:
             settings.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
             with closing(SqliteStore(settings.state_dir / "vault.db")) as store:
                 store.get(["probe"])
         except (OSError, StoreError) as error:
-            raise _unusable(settings, error) from None
-        return cls(keys, Vault(store), SpanCache(_span_store(settings), keys))
-
-
-def load_keys(settings: ServiceSettings) -> Keys:
-    if secret := key_from_env(settings.placeholder_key_env):
-        return Keys(secret)
-    try:
-        settings.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return Keys(key_from_state(settings.state_dir))
-    except (OSError, ValueError) as error:
-        raise _unusable(settings, error) from None
+            raise unusable_state_dir(settings.state_dir, error) from None
+        return cls(keys, Vault(store), StoredSpans(_span_store(settings), keys))
 
 
 def _span_store(settings: ServiceSettings) -> SqliteStore:
@@ -57,8 +46,3 @@ def _span_store(settings: ServiceSettings) -> SqliteStore:
             for path in settings.state_dir.glob("spans.db*"):
                 path.unlink()
     return store
-
-
-def _unusable(settings: ServiceSettings, error: Exception) -> StartupError:
-    cause = error.strerror if isinstance(error, OSError) else error
-    return StartupError(f"cannot use sanitizer.state_dir {settings.state_dir}: {cause}")

@@ -1,7 +1,20 @@
-"""Worker processes behind a bounded queue. One that dies or overruns is replaced."""
+"""Worker processes behind a bounded queue.
+
+Every worker is a fork that holds the same object, the pool's target. A job is a function of that object, such as one
+of its methods, sent with its arguments over a socket. A worker runs one job at a time. Jobs that find no idle worker
+wait in order, and are turned away when the queue is full or their time is nearly up.
+
+A job may pause: it hands parts of its work to the parent, and its state stays in the worker. Its second half must run
+on that same worker, and goes before the queue.
+
+A worker is killed when its job overruns the deadline. If it dies, its job is tried once more on another. When it has
+grown too large or the target has changed, it is retired: a new one starts at once, and the old one ends as soon as it
+has finished the jobs that it holds.
+"""
 
 import asyncio
 import logging
+import math
 import os
 import pickle
 import signal
@@ -9,11 +22,15 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, Generic, TypeVar, TypeVarTuple, cast
 
 from nymgate.common.logs import log
 
-from .process import HEADER, WorkerFault, fork_worker
+from . import process
+from .process import HEADER, Done, Part, R, Ticket, WorkerFault, fork_worker
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 MAX_QUEUED_BYTES = 512 * 1024 * 1024
 _RETRY_FORK_SECONDS = 0.5
@@ -25,6 +42,10 @@ class Overloaded(Exception):
     """The queue is full, or a job waited in it for nearly all of its time."""
 
 
+class WorkerLost(WorkerFault):
+    """The worker that held a paused job is gone."""
+
+
 @dataclass(slots=True, eq=False)
 class _Job:
     message: bytes
@@ -33,6 +54,8 @@ class _Job:
     start_by: float
     timer: asyncio.TimerHandle | None = None
     retried: bool = False
+    # It continues a paused job, so no other worker can run it.
+    pinned: bool = False
 
     def stop_timer(self) -> None:
         if self.timer:
@@ -41,17 +64,36 @@ class _Job:
     def settle(self, outcome: Any) -> None:
         self.stop_timer()
         if self.result.done():
-            return
-        if isinstance(outcome, Exception):
+            if isinstance(outcome, Paused):
+                outcome.drop()
+        elif isinstance(outcome, Exception):
             self.result.set_exception(outcome)
         else:
             self.result.set_result(outcome)
 
 
-class Pool:
+class Paused(Generic[Part, Done, R]):
+    """The parent's handle on a paused job. It must be resumed or dropped."""
+
+    def __init__(self, worker: "_Worker", ticket: Ticket) -> None:
+        self.parts: list[Part] = ticket.parts
+        self._worker, self._ticket, self._open = worker, ticket.number, True
+
+    def resume(self, results: list[Done], deadline: float) -> asyncio.Future[R]:
+        self._open = False
+        return self._worker.continue_paused(process.resume, (self._ticket, results), deadline)
+
+    def drop(self) -> None:
+        self.parts.clear()
+        if self._open:
+            self._open = False
+            self._worker.continue_paused(process.drop, (self._ticket,), math.inf).cancel()
+
+
+class Pool(Generic[T]):
     def __init__(
         self,
-        target: object,
+        target: T,
         *,
         size: int,
         max_queue: int,
@@ -76,25 +118,39 @@ class Pool:
         return len(self._queue)
 
     def run(
-        self, method: str, *arguments: Any, deadline: float, admitted: bool = False
-    ) -> asyncio.Future[Any]:
-        """Fails with TimeoutError at the deadline. An `admitted` job continues a request, and is never shed."""
+        self,
+        job: Callable[[T, *Arguments], R],
+        *arguments: *Arguments,
+        deadline: float,
+        admitted: bool = False,
+    ) -> asyncio.Future[R]:
+        """Fails with TimeoutError at the deadline. An `admitted` job continues a request, and is never shed.
+
+        A job that returns a Pause gives a Paused.
+        """
         full = len(self._queue) >= self._max_queue or self._queued_bytes > MAX_QUEUED_BYTES
         if full and not self._idle and not admitted:
             raise Overloaded
         start_by = deadline if admitted else deadline - (deadline - self._loop.time()) * _LEFT_TO_RUN
-        job = _Job(pickle.dumps((method, arguments)), self._loop.create_future(), deadline, start_by)
-        self._submit(job)
-        return job.result
+        queued = _Job(pickle.dumps((job, arguments)), self._loop.create_future(), deadline, start_by)
+        self._submit(queued)
+        return queued.result
 
-    def replace_target(self, target: object) -> None:
+    def replace_target(self, target: T) -> None:
         """Jobs in progress finish on the old target, and all later ones run on the new."""
         self._target = target
-        self._idle.clear()
         for worker in list(self._workers):
+            self.retire(worker)
+
+    def retire(self, worker: "_Worker", reason: str | None = None) -> None:
+        if worker in self._workers and not self._closed:
             self._workers.discard(worker)
-            worker.retire()
+            self.worker_is_busy(worker)
+            if reason:
+                log(logging.INFO if reason == "memory" else logging.WARNING, "worker_replaced", reason=reason)
+                self._on_replace(reason)
             self._start_worker()
+        worker.end_if_done()
 
     def close(self) -> None:
         self._closed = True
@@ -117,7 +173,7 @@ class Pool:
 
     def worker_is_free(self, worker: "_Worker") -> None:
         if worker not in self._workers:
-            worker.retire()
+            worker.end_if_done()
             return
         while self._queue:
             job = self._queue.popleft()
@@ -128,16 +184,14 @@ class Pool:
                 return
         self._idle.append(worker)
 
+    def worker_is_busy(self, worker: "_Worker") -> None:
+        with suppress(ValueError):
+            self._idle.remove(worker)
+
     def worker_is_gone(self, worker: "_Worker", reason: str, job: _Job | None) -> None:
         if self._closed:
             return
-        if worker in self._workers:
-            self._workers.discard(worker)
-            with suppress(ValueError):
-                self._idle.remove(worker)
-            log(logging.INFO if reason == "memory" else logging.WARNING, "worker_replaced", reason=reason)
-            self._on_replace(reason)
-            self._start_worker()
+        self.retire(worker, reason)
         if job and job.retried:
             job.settle(WorkerFault("the worker died twice"))
         elif job:
@@ -162,22 +216,42 @@ class _Worker(asyncio.Protocol):
     # The loop holds a task only weakly.
     connecting: asyncio.Task[Any]
 
-    def __init__(self, pool: Pool, pid: int) -> None:
+    def __init__(self, pool: Pool[Any], pid: int) -> None:
         self._pool, self._pid = pool, pid
         self._loop = asyncio.get_running_loop()
         self._transport: asyncio.Transport | None = None
         self._received = bytearray()
         self._job: _Job | None = None
-        self._reason = "crash"
+        self._paused_jobs = 0
+        self._pinned: deque[_Job] = deque()
+        # Why it will have ended, once that is known.
+        self._reason: str | None = None
 
     def start(self, job: _Job) -> None:
         assert self._transport
         self._job = job
-        job.timer = self._loop.call_at(job.deadline, self._overran)
+        if job.deadline < math.inf:
+            job.timer = self._loop.call_at(job.deadline, self._overran)
         self._transport.writelines((HEADER.pack(len(job.message)), job.message))
 
-    def retire(self) -> None:
-        if self._transport and not self._job:
+    def continue_paused(
+        self, step: Callable[..., Any], arguments: tuple[Any, ...], deadline: float
+    ) -> asyncio.Future[Any]:
+        job = _Job(
+            pickle.dumps((step, arguments)), self._loop.create_future(), deadline, deadline, pinned=True
+        )
+        self._paused_jobs -= 1
+        if self._reason:
+            job.settle(WorkerLost("the worker died"))
+        elif self._job:
+            self._pinned.append(job)
+        else:
+            self._pool.worker_is_busy(self)
+            self.start(job)
+        return job.result
+
+    def end_if_done(self) -> None:
+        if self._transport and not self._job and not self._paused_jobs:
             self._transport.close()
 
     def kill(self) -> None:
@@ -192,17 +266,28 @@ class _Worker(asyncio.Protocol):
         size = len(self._received) - HEADER.size
         if self._job is None or size < 0 or size < HEADER.unpack_from(self._received)[0]:
             return
-        outcome, leaving = pickle.loads(memoryview(self._received)[HEADER.size :])
+        outcome, has_grown = pickle.loads(memoryview(self._received)[HEADER.size :])
         self._received = bytearray()
-        job, self._job = self._job, None
-        job.settle(outcome)
-        if leaving:
-            self._reason = "memory"
+        if isinstance(outcome, Ticket):
+            self._paused_jobs += 1
+            outcome = Paused(self, outcome)
+        self._job.settle(outcome)
+        if has_grown:
+            self._pool.retire(self, "memory")
+        self._job = None
+        if self._pinned:
+            self.start(self._pinned.popleft())
         else:
             self._pool.worker_is_free(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
+        self._reason = self._reason or "crash"
         job, self._job = self._job, None
+        if job and job.pinned:
+            self._pinned.append(job)
+            job = None
+        while self._pinned:
+            self._pinned.pop().settle(WorkerLost("the worker died"))
         if job:
             job.stop_timer()
         self._pool.worker_is_gone(self, self._reason, job)

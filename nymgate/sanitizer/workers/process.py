@@ -1,4 +1,4 @@
-"""A forked process that runs an object's methods for its parent."""
+"""A forked process that runs jobs for its parent, one at a time."""
 
 import gc
 import os
@@ -9,13 +9,18 @@ import socket
 import struct
 import sys
 from collections.abc import Callable
-from operator import attrgetter
-from typing import Any, NoReturn
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 
 from nymgate.common.logs import describe
 
+Part = TypeVar("Part")
+Done = TypeVar("Done")
+R = TypeVar("R")
+
 HEADER = struct.Struct("!Q")
-# A worker that has grown by this much leaves after its job, and a new one takes its place.
+# A worker that has grown by this much is replaced.
 MAX_GROWTH_BYTES = 192 * 1024 * 1024
 # They stay blocked in the child: the parent drains first, and then ends its workers itself.
 _PARENTS_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -23,6 +28,33 @@ _PARENTS_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 class WorkerFault(Exception):
     """A job failed in a way that nobody planned for. The message gives the type and place, and no content."""
+
+
+@dataclass(frozen=True)
+class Pause(Generic[Part, Done, R]):
+    """Returned by a job that wants help. `parts` go to the parent, and `resume` stays in the worker."""
+
+    parts: list[Part]
+    resume: Callable[[list[Done]], R]
+
+
+class Ticket(NamedTuple):
+    """What the parent gets in place of a Pause."""
+
+    number: int
+    parts: list[Any]
+
+
+_paused: dict[int, Callable[[list[Any]], Any]] = {}
+_ticket_numbers = count()
+
+
+def resume(target: object, ticket: int, results: list[Any]) -> Any:
+    return _paused.pop(ticket)(results)
+
+
+def drop(target: object, ticket: int) -> None:
+    _paused.pop(ticket, None)
 
 
 def fork_worker(target: object, expected: tuple[type[Exception], ...]) -> tuple[int, socket.socket]:
@@ -58,22 +90,23 @@ def _run_child(channel: socket.socket, target: object, expected: tuple[type[Exce
 def _serve(channel: socket.socket, target: object, expected: tuple[type[Exception], ...]) -> None:
     incoming = channel.makefile("rb")
     limit = _peak_memory() + MAX_GROWTH_BYTES
-    leaving = False
-    while not leaving and (header := incoming.read(HEADER.size)):
-        method, arguments = pickle.loads(incoming.read(HEADER.unpack(header)[0]))
-        outcome = _attempt(attrgetter(method)(target), arguments, expected)
-        leaving = _peak_memory() > limit
-        reply = pickle.dumps((outcome, leaving))
+    while header := incoming.read(HEADER.size):
+        job, arguments = pickle.loads(incoming.read(HEADER.unpack(header)[0]))
+        outcome = _attempt(job, (target, *arguments), expected)
+        if isinstance(outcome, Pause):
+            _paused[number := next(_ticket_numbers)] = outcome.resume
+            outcome = Ticket(number, outcome.parts)
+        reply = pickle.dumps((outcome, _peak_memory() > limit))
         channel.sendall(HEADER.pack(len(reply)) + reply)
-        # Nothing of a request stays in an idle worker.
+        # Nothing of a finished request stays in an idle worker.
         del arguments, outcome, reply
 
 
 def _attempt(
-    method: Callable[..., Any], arguments: tuple[Any, ...], expected: tuple[type[Exception], ...]
+    job: Callable[..., Any], arguments: tuple[Any, ...], expected: tuple[type[Exception], ...]
 ) -> Any:
     try:
-        return method(*arguments)
+        return job(*arguments)
     except expected as error:
         return error
     except TimeoutError:

@@ -9,16 +9,16 @@ from msgspec import Struct
 
 from nymgate.core.document.json_text import StringLiteral
 from nymgate.core.document.leaf import Kind
+from nymgate.core.engine import Sanitized
 from nymgate.core.policy.settings import Mode
 from nymgate.core.rewrite.rewriter import Change
-from nymgate.core.sanitize import Masked
 
 from .source import Source
 
 _line_breaks = re.compile(r"\r\n?|\n").finditer
 
 
-class Mark(NamedTuple):
+class Highlight(NamedTuple):
     """Offsets in the source. They are equal for a finding beside withheld media, whose block was rebuilt."""
 
     start: int
@@ -39,20 +39,20 @@ class Found(Struct, gc=False):
     end: int
 
 
-def marks_in(source: Source, masked: Masked) -> list[Mark]:
-    if source.is_json and masked.changes:
-        marks = list(_in_json(source, masked))
+def highlights_in(source: Source, sanitized: Sanitized) -> list[Highlight]:
+    if source.is_json and sanitized.changes:
+        highlights = list(_in_json(source, sanitized))
     else:
-        marks = [Mark(change.start, change.end, change) for change in masked.changes]
-    return sorted(marks, key=lambda mark: mark.start)
+        highlights = [Highlight(change.start, change.end, change) for change in sanitized.changes]
+    return sorted(highlights, key=lambda highlight: highlight.start)
 
 
-def described(text: str, marks: list[Mark]) -> list[Found]:
-    if not marks:
+def described(text: str, highlights: list[Highlight]) -> list[Found]:
+    if not highlights:
         return []
     line_starts = [0, *(found.end() for found in _line_breaks(text))]
     findings = []
-    for start, end, change in marks:
+    for start, end, change in highlights:
         line = bisect_right(line_starts, start)
         column = start - line_starts[line - 1] + 1
         mode, rule = change.treatment.mode, change.treatment.rule
@@ -62,24 +62,26 @@ def described(text: str, marks: list[Mark]) -> list[Found]:
     return findings
 
 
-def _in_json(source: Source, masked: Masked) -> Iterator[Mark]:
+def _in_json(source: Source, sanitized: Sanitized) -> Iterator[Highlight]:
     unplaced: dict[tuple[int, str | int, bool], list[Change]] = {}
-    for change in masked.changes:
+    for change in sanitized.changes:
         leaf = change.leaf
         unplaced.setdefault((id(leaf.holder), leaf.slot, leaf.kind is Kind.KEY), []).append(change)
     starts: dict[int, int] = {}
-    for start, end, old, new, address in source.slots(masked.content):
+    for start, end, old, new, address in source.slots(sanitized.content):
         changes = unplaced.get(address)
         if changes and changes[0].leaf.kind is Kind.NUMBER:
-            yield from (Mark(start, end, change) for change in unplaced.pop(address))
+            yield from (Highlight(start, end, change) for change in unplaced.pop(address))
         elif changes and changes[0].leaf.text == old:
             raw = StringLiteral(source.text, start + 1, end - 1).to_raw
-            yield from (Mark(raw(change.start), raw(change.end), change) for change in unplaced.pop(address))
+            yield from (
+                Highlight(raw(change.start), raw(change.end), change) for change in unplaced.pop(address)
+            )
         elif old != new:
             starts |= dict.fromkeys((address[0], *_containers(new)), start)
     for (holder, _, _), changes in unplaced.items():
         start = starts.get(holder, 0)
-        yield from (Mark(start, start, change) for change in changes)
+        yield from (Highlight(start, start, change) for change in changes)
 
 
 def _containers(value: Any) -> Iterator[int]:

@@ -1,0 +1,42 @@
+"""Anthropic's Messages API."""
+
+from nymgate.core.document.table import Table, always, has_signature, roles, words
+
+TABLE = Table(
+    body=roles(
+        opaque="mcp_servers fallback_credit_token",
+        protocol="""cache_control container thread diagnostics thinking speed stop_reason betas inference_geo
+            workspace_id fallbacks resumption""",
+        content="messages system stop_sequences stop_sequence context_management compaction",
+        tool="output_config output_format",
+    ),
+    block=roles(
+        opaque="encrypted_index encrypted_stdout",
+        protocol="""tool_use_id caller tab_id download_id server_name mcp_server_name tool_name toolset_name
+            media_type error_code retrieved_at trigger keep exclude_tools is_error""",
+        content="""source citations cited_text context edits instructions tool_references tool_changes tabs
+            state_changes""",
+        output="lines",
+        json="partial_json",
+        tool="tool",
+    ),
+    tool=roles(
+        opaque="authorization_token configs",
+        protocol="mcp_server_name cache_control blocked_domains effort task_budget url_sources",
+        tool="definition reference",
+        schema="input_schema",
+    ),
+    body_keys=words("messages"),
+    preamble=words("system"),
+    conversation=words("messages"),
+    tool_call_endings=words("tool_use"),
+    tool_input_events=words("input_json_delta"),
+    tool_result_types=words("tool_result mcp_tool_result"),
+    tool_result_parts=words("text image document search_result tool_reference browser_state"),
+    signed={"thinking": has_signature, "compaction": has_signature, "redacted_thinking": always},
+    answer_types=words("text_delta"),
+    answer_wrappers=words("content_block_ message_"),
+    format_paths=(("output_config", "format", "type"), ("output_format", "type")),
+    state_keys=words("thread container"),
+    reasoning_keys=words("thinking"),
+)

@@ -1,0 +1,46 @@
+"""OpenAI's Responses API."""
+
+from nymgate.core.document.table import Table, roles, words
+
+TABLE = Table(
+    body=roles(
+        protocol="""created_at completed_at include previous_response_id conversation background truncation reasoning
+            prompt_cache_retention prompt_cache_options storage_routing incomplete_details max_output_tokens
+            max_tool_calls store resumption""",
+        content="instructions input prompt output output_text context_management prompt_cache_key",
+        tool="text",
+    ),
+    block=roles(
+        opaque="fingerprint image_url file_url file_data",
+        protocol="""call_id item_id caller caller_id approval_request_id namespace server_label detail phase version
+            current_time deadline keys button""",
+        content="""refusal annotations action actions operation results sources pending_safety_checks
+            acknowledged_safety_checks""",
+        output="outputs logs code command commands diff",
+        json="arguments",
+        data="env attributes",
+        tool="environment",
+        variables="variables",
+    ),
+    tool=roles(
+        opaque="server_url authorization domain_secrets",
+        protocol="""namespace server_label connector_id tunnel_id require_approval vector_store_ids file_id file_ids
+            container_id skill_id version key verbosity ranking_options size quality background memory_limit
+            execution""",
+        content="server_description source",
+        tool="filters container environment skills network_policy input_image_mask definition add remove replace",
+        schema="output_schema",
+    ),
+    body_keys=words("input prompt"),
+    preamble=words("instructions"),
+    conversation=words("input prompt"),
+    tool_call_endings=words("_call _approval_request"),
+    tool_input_events=words("_call_arguments. _call_input. _call_code. _call_command."),
+    tool_result_types=words("function_call_output custom_tool_call_output"),
+    tool_result_parts=words("input_text input_image input_file input_audio"),
+    answer_types=words("output_text response.output_text.delta response.output_text.done"),
+    answer_wrappers=words("response."),
+    format_paths=(("text", "format", "type"),),
+    state_keys=words("previous_response_id conversation background"),
+    reasoning_keys=words("reasoning"),
+)

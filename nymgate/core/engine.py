@@ -1,0 +1,152 @@
+"""The stages of sanitizing one piece of content, in order: walk, scan, locate, rewrite.
+
+`Engine.begin` walks the content and looks its texts up in the span cache. `Draft.finish` does the rest. In between, a
+caller that has several processes may have them scan the draft's batches.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from nymgate.common.config import nearest
+from nymgate.contract.envelopes import Finding
+
+from . import refusals
+from .detect.detector import Detector
+from .detect.span import Span
+from .document.leaf import Leaf
+from .document.traits import traits_of
+from .document.walk import Document
+from .keys import Keys
+from .placeholders import shapes
+from .placeholders.mapping import Mapping, Minter, scoped_key
+from .policy.resolve import EffectivePolicy, Policy, Scope
+from .refusals import Refusal
+from .restore.restorer import Restorer
+from .rewrite.hits import Hit, merge
+from .rewrite.locate import locate
+from .rewrite.rewriter import Change, Rewriter
+from .scanning import NoCache, Scanned, Scanner, SpanCache
+
+_is_type_name = re.compile(r"[A-Za-z][A-Za-z_]{0,63}").fullmatch
+
+
+@dataclass(frozen=True)
+class Sanitized:
+    content: Any
+    changes: list[Change]
+    findings: list[Finding]
+    # With a refusal, `content` must go nowhere.
+    refusal: Refusal | None
+    mapping: Mapping
+    provider_keeps_history: bool
+    withheld_media: int
+
+
+class Engine:
+    """Holds nothing of any request, so threads may share it."""
+
+    def __init__(
+        self, detector: Detector, policy: Policy, keys: Keys, cache: SpanCache | None = None
+    ) -> None:
+        self.policy, self.keys = policy, keys
+        self.scanner = Scanner(detector, policy, cache or NoCache())
+
+    def begin(
+        self, content: Any, scope: Scope, *, is_answer: bool = False, parent: Mapping | None = None
+    ) -> "Draft":
+        """`content` will be changed in place. Raises Refusal for content that cannot be scanned."""
+        for name in scope.entities:
+            if name not in self.policy.entity_types:
+                shown = f'"{name}"' if _is_type_name(name) else "named"
+                raise refusals.unknown_entity_type(shown, nearest(name[:64], self.policy.entity_types))
+        return Draft(self, content, scope, is_answer, parent)
+
+    def restorer(self, mapping: Mapping) -> Restorer:
+        return Restorer(mapping, self.policy.placeholder_shapes)
+
+
+class Draft:
+    def __init__(
+        self, engine: Engine, content: Any, scope: Scope, is_answer: bool, parent: Mapping | None
+    ) -> None:
+        self._engine, self._tenant, self._is_answer, self._parent = engine, scope.tenant, is_answer, parent
+        self.policy: EffectivePolicy = engine.policy.resolve(scope)
+        self._settings = self.policy.base.settings
+        self._traits = traits_of(content)
+        self._document = Document(content, is_answer=is_answer, on_media=self._settings.unscreened_media)
+        texts = dict.fromkeys(leaf.scanned for leaf in self._document.leaves)
+        self.scan = engine.scanner.begin([text for text in texts if text], scope)
+
+    def finish(self, scanned_elsewhere: Iterable[Scanned] = ()) -> Sanitized:
+        document, policy = self._document, self.policy
+        located = self._locate(scanned_elsewhere)
+        minter = self._minter()
+        rewriter = Rewriter(policy, minter, is_answer=self._is_answer)
+        rewriter.rewrite(located)
+        if located or not self._is_answer:
+            document.drop_logprobs()
+
+        keeps_history = self._traits.provider_keeps_history or self._parent is not None
+        entries = [entry for entry in minter.entries.values() if entry.restore or keeps_history]
+        return Sanitized(
+            content=document.content,
+            changes=rewriter.changes,
+            findings=rewriter.findings(),
+            refusal=rewriter.refusal(),
+            mapping=Mapping(entries, self._traits.json_answer, self._settings.restore_tool_arguments),
+            provider_keeps_history=keeps_history,
+            withheld_media=document.withheld,
+        )
+
+    def spans(self) -> list[Span]:
+        """For content that is one text: what `finish` would act on."""
+        hits = [hit for _, found in self._locate(()) for hit in found]
+        treatments = self.policy.treatments
+        # A repeat that no detector found has no score of its own, and gets the lowest that counts.
+        return [
+            Span(
+                each.start,
+                each.end,
+                each.entity_type,
+                max(each.score, treatments[each.entity_type].threshold),
+            )
+            for each in merge(hits, treatments)
+        ]
+
+    def _locate(self, scanned_elsewhere: Iterable[Scanned]) -> list[tuple[Leaf, list[Hit]]]:
+        inherited = self._parent.entries if self._parent else []
+        return locate(
+            self._document, self.scan.spans(scanned_elsewhere), self.policy, inherited, self._existing()
+        )
+
+    def _existing(self) -> re.Pattern[str]:
+        """Matches the placeholders that the content may hold already, which must stay as they are."""
+        tagged = self.policy.placeholder_shapes.exact
+        if self._is_answer and self.policy.same_length:
+            return re.compile(f"{tagged.pattern}|{shapes.SAME_LENGTH.pattern}")
+        return tagged
+
+    def _minter(self) -> Minter:
+        document = self._document
+        must_be_stable = (
+            self._is_answer
+            or self._parent
+            or self._traits.needs_stable_placeholders
+            or document.has_signed_blocks
+        )
+        numbered = self._settings.placeholders == "numbered" and not must_be_stable
+        # A keyed placeholder in the text already stands for the same value. A numbered one could be anyone's.
+        taken = (
+            {each for leaf in document.leaves for each in shapes.TAGGED.findall(leaf.text)}
+            if numbered
+            else ()
+        )
+        return Minter(
+            scoped_key(self._engine.keys.placeholders, self._tenant, self._settings.placeholder_scope),
+            inherited=self._parent.entries if self._parent else (),
+            is_answer=self._is_answer,
+            numbered=numbered,
+            taken=taken,
+        )

@@ -1,0 +1,113 @@
+"""The library's entry point."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, overload
+
+from nymgate.common.config import ConfigFile, Section
+from nymgate.contract.envelopes import Tenant
+from nymgate.core.config import CoreSettings
+from nymgate.core.detect.span import Span
+from nymgate.core.engine import Engine
+from nymgate.core.keys import load_keys
+from nymgate.core.policy.resolve import Scope
+from nymgate.core.setup import Setup
+from nymgate.sanitizer.config import ServiceSettings
+
+from .errors import with_public_errors
+from .recent import RecentSpans
+from .result import Result
+from .values import plain_copy
+
+_ANYONE = Tenant()
+_SERVICE_KEYS = ServiceSettings.model_fields.keys() - CoreSettings.model_fields.keys()
+
+
+class Sanitizer:
+    """Sanitizes in this process, with the service's config and key. Make one, and share it between threads."""
+
+    def __init__(self, config: str | os.PathLike[str] | None = None) -> None:
+        """`config` is the path of a config file. Raises ConfigError."""
+        setup = Setup.load(ConfigFile.read(None if config is None else Path(config)), _read_settings)
+        keys = load_keys(setup.settings.placeholder_key_env, setup.settings.state_dir)
+        self._engine = Engine(setup.detector, setup.policy, keys, RecentSpans())
+
+    def analyze(self, text: str, *, tenant: Tenant = _ANYONE, entities: Iterable[str] = ()) -> list[Span]:
+        """Where the policy finds values in `text`: in order, with no overlaps, as indexes into the string."""
+        if not isinstance(text, str):
+            raise TypeError("analyze takes a str; sanitize also takes bodies")
+        scope = Scope(tenant, entities=_names(entities))
+        return with_public_errors(lambda: self._engine.begin(plain_copy(text), scope).spans())
+
+    @overload
+    def sanitize(
+        self,
+        content: str,
+        *,
+        tenant: Tenant = ...,
+        model: str = ...,
+        route: str = ...,
+        provider: str | None = ...,
+        entities: Iterable[str] = ...,
+        parent: Result[Any] | None = ...,
+    ) -> Result[str]: ...
+
+    @overload
+    def sanitize(
+        self,
+        content: dict[str, Any] | list[Any],
+        *,
+        tenant: Tenant = ...,
+        model: str = ...,
+        route: str = ...,
+        provider: str | None = ...,
+        entities: Iterable[str] = ...,
+        parent: Result[Any] | None = ...,
+    ) -> Result[Any]: ...
+
+    def sanitize(
+        self,
+        content: str | dict[str, Any] | list[Any],
+        *,
+        tenant: Tenant = _ANYONE,
+        model: str = "",
+        route: str = "",
+        provider: str | None = None,
+        entities: Iterable[str] = (),
+        parent: Result[Any] | None = None,
+    ) -> Result[Any]:
+        """Takes a text, a request body or any other JSON value, and leaves it unchanged.
+
+        `tenant`, `model`, `route` and `provider` select the policy's profile and rules. `entities` replaces its set of
+        types. `parent` is the previous turn's result, where the provider holds the history.
+        Raises BlockedError, RefusedError or DetectionError.
+        """
+        if isinstance(content, bytes | bytearray | memoryview):
+            raise TypeError("decode bytes first: sanitize takes a str, a dict or a list")
+        scope = Scope(tenant, model, route, provider, _names(entities)).with_model_of(content)
+
+        def work() -> Result[Any]:
+            draft = self._engine.begin(plain_copy(content), scope, parent=parent._mapping if parent else None)
+            sanitized = draft.finish()
+            if sanitized.refusal:
+                raise sanitized.refusal
+            return Result(self._engine, sanitized, draft.policy.notes[True])
+
+        return with_public_errors(work)
+
+
+class _Tables(Section):
+    sanitizer: CoreSettings
+
+
+def _read_settings(file: ConfigFile) -> CoreSettings:
+    """The service's own keys are passed over, so that its secrets need not be in this environment."""
+    table = file.tables.get("sanitizer", {})
+    if isinstance(table, dict):
+        table = {key: value for key, value in table.items() if key not in _SERVICE_KEYS}
+    return ConfigFile(file.path, {**file.tables, "sanitizer": table}).parse(_Tables).sanitizer
+
+
+def _names(entities: Iterable[str]) -> tuple[str, ...]:
+    return (entities,) if isinstance(entities, str) else tuple(entities)

@@ -1,0 +1,31 @@
+"""Turns the caller's Python values into JSON's, which the core may change in place."""
+
+from typing import Any
+
+import msgspec
+from pydantic import BaseModel
+
+from nymgate.core import refusals
+from nymgate.core.document.content import read_content
+
+
+def plain_copy(value: Any) -> Any:
+    """Raises Refusal for what JSON cannot hold."""
+    try:
+        return read_content(_ENCODER.encode(value))
+    except UnicodeEncodeError:
+        raise refusals.unreadable("a string holds half of a UTF-16 surrogate pair") from None
+    except TypeError:
+        raise refusals.unreadable("it holds a value that JSON has no type for") from None
+    except RecursionError:
+        raise refusals.too_deep() from None
+
+
+def _fields_of(value: object) -> Any:
+    """The providers' SDKs give their answers as pydantic models, and take them back as messages."""
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json", by_alias=True, exclude_unset=True, warnings=False)
+    raise TypeError
+
+
+_ENCODER = msgspec.json.Encoder(enc_hook=_fields_of)

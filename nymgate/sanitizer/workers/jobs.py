@@ -1,0 +1,154 @@
+"""What a worker process does: whole requests, from the bytes of an envelope to the bytes of its reply."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from nymgate.contract.envelopes import (
+    Direction,
+    RestoreReply,
+    RestoreRequest,
+    SanitizeReply,
+    SanitizeRequest,
+    Tenant,
+)
+from nymgate.contract.wire import TooDeepError, decode
+from nymgate.core import refusals
+from nymgate.core.document.content import read_content
+from nymgate.core.engine import Draft, Engine, Sanitized
+from nymgate.core.placeholders.mapping import Mapping
+from nymgate.core.policy.resolve import Scope
+from nymgate.core.refusals import Refusal
+from nymgate.core.restore.content import restore_content
+from nymgate.core.scanning import Batch, Scanned
+from nymgate.core.setup import Setup
+from nymgate.sanitizer.config import ServiceSettings
+from nymgate.sanitizer.console.reply import begin_preview
+from nymgate.sanitizer.replies import Reply, opens_as_answer, refused, unknown_token
+from nymgate.sanitizer.storage.state import State
+
+from .process import Pause
+from .sharing import finish_or_pause
+
+
+class Envelope(SanitizeRequest, kw_only=True):
+    """Only `content` is needed, so that a line of curl is enough."""
+
+    direction: Direction = "request"
+    model: str = ""
+    route: str = ""
+    trace_id: str = ""
+    tenant: Tenant = Tenant()
+    reversible: bool = True
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.tenant, self.model, self.route, self.provider, self.entities)
+
+    @property
+    def is_answer(self) -> bool:
+        return self.direction == "response"
+
+    def refuse(self, refusal: Refusal) -> Reply:
+        reply = refused(refusal, is_answer=self.is_answer)
+        reply.trace_id = self.trace_id
+        return reply
+
+
+ENVELOPE = msgspec.json.Decoder(Envelope)
+_RESTORE = msgspec.json.Decoder(RestoreRequest)
+_ANY = msgspec.json.Decoder()
+_encode = msgspec.json.encode
+
+
+class Jobs:
+    def __init__(self, setup: Setup[ServiceSettings], state: State) -> None:
+        self.setup, self.state = setup, state
+        self.engine = Engine(setup.detector, setup.policy, state.keys, state.spans)
+        # It stores nothing, and reads nothing either, so that its speed tells nobody what a tenant has sent.
+        self._console_engine = Engine(setup.detector, setup.policy, state.keys)
+
+    def sanitize(self, body: bytes) -> Reply | Pause[Batch, Scanned, Reply]:
+        try:
+            envelope = decode(body, ENVELOPE)
+        except TooDeepError:
+            return refused(refusals.too_deep(), is_answer=opens_as_answer(body))
+        if envelope.truncated:
+            return envelope.refuse(refusals.truncated())
+        token = envelope.parent_token
+        parent = self.state.vault.redeem(token, envelope.tenant) if token else None
+        try:
+            content = read_content(envelope.content)
+            draft = self.engine.begin(content, envelope.scope, is_answer=envelope.is_answer, parent=parent)
+        except Refusal as refusal:
+            return envelope.refuse(refusal)
+
+        def finish(scanned: Iterable[Scanned]) -> Reply:
+            return self._reply(envelope, draft, draft.finish(scanned), inherited=parent is not None)
+
+        return finish_or_pause(draft.scan.batches, finish)
+
+    def scan(self, batch: Batch) -> Scanned:
+        return self.engine.scanner.scan(batch)
+
+    def preview(self, body: bytes) -> Reply | Pause[Batch, Scanned, Reply]:
+        batches, finish = begin_preview(self._console_engine, body)
+        return finish_or_pause(batches, lambda scanned: Reply(finish(scanned)))
+
+    def scan_for_preview(self, batch: Batch) -> Scanned:
+        return self._console_engine.scanner.scan(batch)
+
+    def restore(self, body: bytes) -> Reply:
+        request = decode(body, _RESTORE)
+        restorer = self.engine.restorer(self.mapping(request.restoration_token, request.tenant))
+        try:
+            content = restore_content(decode(request.content, _ANY), restorer)
+        except RecursionError:
+            raise TooDeepError("the JSON is nested too deeply") from None
+        message = RestoreReply(msgspec.Raw(_encode(content)), restorer.restored, restorer.unresolved)
+        return Reply(
+            _encode(message),
+            trace_id=request.trace_id,
+            restored=restorer.restored,
+            unresolved=restorer.unresolved,
+        )
+
+    def mapping(self, token: str, tenant: Tenant) -> Mapping:
+        mapping = self.state.vault.redeem(token, tenant)
+        if mapping is None:
+            raise unknown_token()
+        return mapping
+
+    def check(self) -> None:
+        self.state.vault.check()
+
+    def sweep(self) -> None:
+        self.state.vault.sweep()
+        self.state.spans.sweep()
+
+    def _reply(self, envelope: Envelope, draft: Draft, sanitized: Sanitized, *, inherited: bool) -> Reply:
+        if sanitized.refusal:
+            return envelope.refuse(sanitized.refusal)
+        findings = sanitized.findings
+        message = SanitizeReply(msgspec.Raw(_encode(sanitized.content)), findings, inherited=inherited)
+        if not envelope.is_answer:
+            message.note = draft.policy.notes[envelope.reversible]
+            message.restoration_token = (
+                self._deposit(sanitized, envelope.tenant) if envelope.reversible else None
+            )
+        return Reply(
+            _encode(message),
+            trace_id=envelope.trace_id,
+            findings=[(each.entity_type, each.mode or "", each.rule or "", each.count) for each in findings],
+            withheld_media=sanitized.withheld_media,
+            scanned_characters=draft.scan.new_characters,
+            cached_characters=draft.scan.cached_characters,
+        )
+
+    def _deposit(self, sanitized: Sanitized, tenant: Tenant) -> str | None:
+        if not sanitized.mapping.entries:
+            return None
+        settings = self.setup.settings
+        stateful = sanitized.provider_keeps_history
+        ttl = settings.stateful_token_ttl_secs if stateful else settings.token_ttl_secs
+        return self.state.vault.deposit(sanitized.mapping, tenant, ttl)
