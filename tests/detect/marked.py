@@ -5,6 +5,7 @@ import string
 from functools import cache
 
 from nymgate.core.detect.detector import Detector
+from nymgate.core.detect.patterns.rule import Text
 from nymgate.core.detect.patterns.scanner import PatternScanner
 from nymgate.core.detect.settings import DetectorSettings
 from nymgate.core.detect.span import DEFAULT_THRESHOLD
@@ -13,6 +14,11 @@ from nymgate.core.detect.span import DEFAULT_THRESHOLD
 @cache
 def patterns_only():
     return Detector(DetectorSettings(ner="none"))
+
+
+@cache
+def bundled():
+    return Detector(DetectorSettings())
 
 
 @cache
@@ -45,7 +51,7 @@ def check(marked, entity_type=None, detector=None, also=()):
 def check_with_names(marked):
     """Includes the patterns for names and streets, which a detector runs only beside NER."""
     wanted = patterns_only().default_types | {"PERSON", "STREET_ADDRESS"}
-    _compare(marked, _scanner().scan(unmarked(marked), wanted), None)
+    _compare(marked, _scanner().scan(Text(unmarked(marked)), wanted), None)
 
 
 def _compare(marked, spans, entity_type):

@@ -1,20 +1,14 @@
+import base64
 import json
+import quopri
 import random
-from functools import cache
 
 import pytest
 
 from nymgate.core.detect import pieces
-from nymgate.core.detect.detector import Detector
 from nymgate.core.detect.pieces import MARGIN, PIECE_LENGTH, split
-from nymgate.core.detect.settings import DetectorSettings
 from nymgate.core.detect.tagger.network import OVERLAP
-from tests.detect.marked import jumble, key_block, merged, patterns_only
-
-
-@cache
-def bundled():
-    return Detector(DetectorSettings())
+from tests.detect.marked import bundled, jumble, key_block, merged, patterns_only
 
 
 def in_pieces(detector, text):
@@ -43,15 +37,29 @@ def fragment(chance):
             f' "secret": "{jumble(count * 100)}", ',
             " t\u200bove%40example.org Zoë C:\\Users\\nils\\a " * (count // 8),
             "\u200b" * count * 20,
+            "\n\nmrn\tward\n" + "".join(f"{447120 + n}\tEast wing, second floor\n" for n in range(count)),
+            "\n" + base64.encodebytes(chance.randbytes(count * 40)).decode(),
+            "\n" + base64.encodebytes(b"Nothing to see. " * count + b"tove@example.org").decode(),
+            "\n" + quopri.encodestring(("Grüße an jörg@example.org. " * count).encode()).decode() + "\n",
+            "\n---\ndata:\n" + "".join(f"  k{n}: dG92ZQ==\n" for n in numbers) + "kind: Secret\n",
         ]
     )
 
 
-@pytest.mark.parametrize("seed", range(40))
+def laid_out(text, chance):
+    head, prefix = chance.choice(
+        [("", "")] * 4 + [("", "{:6}\t"), ("", "{}: "), ("", "> "), ("@@ -1 +1 @@\n", "+")]
+    )
+    if not prefix:
+        return text
+    return f"\n{head}" + "".join(f"{prefix.format(n)}{line}\n" for n, line in enumerate(text.split("\n"), 1))
+
+
+@pytest.mark.parametrize("seed", range(60))
 def test_pieces_equal_a_plain_scan(seed, monkeypatch):
     monkeypatch.setattr(pieces, "PIECE_LENGTH", 3_000)
     chance = random.Random(seed)
-    text = "".join(fragment(chance) for _ in range(10))
+    text = "".join(laid_out(fragment(chance), chance) for _ in range(10))
     if seed % 2:
         text = json.dumps({"output": text})
     expected = whole(patterns_only(), text)

@@ -1,3 +1,4 @@
+import itertools
 import json
 import string
 
@@ -31,10 +32,9 @@ JWT = ".".join(["eyJ" + jumble(30), "eyJ" + jumble(80), jumble(43)])
         key_block(kind="", newline="\r\n"),
         key_block(kind="OPENSSH ", newline="\n    "),
         key_block(newline='\\n" +\n  "'),
-        key_block(newline="\n  12\t"),
         key_block().rpartition("\n")[0],
     ],
-    ids=range(20),
+    ids=itertools.count(),
 )
 def test_known_formats_need_no_label(secret):
     check(f"I used ⟦{secret}⟧\nand it failed.", "SECRET")
@@ -93,6 +93,17 @@ def test_key_block_in_json():
         'SHOP_PASSWORD=⟦ot"ter`22⟧',
         "A=1\nSHOP_PASSWORD=⟦ot\\ter\\n{words}⟧\nB=2",
         r"SHOP_PASSWORD=⟦{words}⟧\nPORT=80",
+        r"DB_PASSWORD=⟦Kq7\w9Lm2x⟧ SMTP_PASS=⟦Zp\n4Tt$x⟧",
+        r"password: ⟦ab\tQ9z⟧",
+        r"my password is ⟦Hx7\nq22⟧ and it fails",
+        r"mysql -u shop -p⟦Hx7\rq22⟧ orders; redis://:⟦a\nb9Q⟧@cache",
+        r"password = '⟦it\'s\\ mine 4⟧'",
+        r'{{"log": "my password is ⟦{words}⟧\nThanks, all"}}',
+        r'{{"file": "A=1\nDB_PASSWORD=⟦Zp\\n4Tt⟧\nhello"}}',
+        r'"{{\"password\": \"⟦Lm4v\\\"Q9xT⟧\", \"port\": \"5432\"}}"',
+        "/r?to=%2Flogin%3Fpassword%3D⟦{words}⟧%26next%3D1",
+        "Cookie: session_id=⟦0b9d2c1e-0417-4412-8123-041255501234⟧",
+        "RABBITMQ_DEFAULT_PASS: ⟦rabbitmq⟧\nPOSTGRES_PASSWORD=⟦postgres⟧",
         "DBPASS=⟦{words}⟧\nrootpw ⟦{words}⟧\nID_SALT=⟦7c1e40b9d2a6⟧\nCI_PAT=⟦{hex}⟧",
         'api_keys = ["⟦{hex}⟧", "⟦{hex}⟧"]\ntokens:\n  - ⟦{hex}⟧\n  - unused',
         "mysql://shop:⟦ot@ter/2#9⟧@db/shop postgres://shop:⟦22#otter⟧@db/shop?app=a@b",

@@ -1,17 +1,19 @@
 """Every detector behind one call."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from functools import lru_cache
+from typing import NamedTuple, Protocol
 
 from .escaped_secrets import find_escaped_secrets
 from .fingerprint import fingerprint
 from .nlp_engine import NlpEngine
 from .overlaps import SELF_EVIDENT, plausible_guesses, without_weaker_readings
+from .patterns.rule import Text
 from .patterns.scanner import PatternScanner
+from .reading import Reading
 from .recognizer_files import RecognizerFiles
 from .settings import DetectorSettings, DetectorSetupError
 from .span import LOWEST_THRESHOLD, Finder, Span
-from .view import normalise
 
 _NEEDED_FOR_ANSWERS = "LOCATION ORGANIZATION DATE_TIME URL NRP AGE CA_POSTAL_CODE DE_PLZ UK_POSTCODE"
 _NOT_PERSONAL = """ABA_ROUTING_NUMBER AU_ABN AU_ACN DE_BSNR DE_HANDELSREGISTER KR_BRN SE_ORGANISATIONSNUMMER
@@ -19,6 +21,18 @@ _NOT_PERSONAL = """ABA_ROUTING_NUMBER AU_ABN AU_ACN DE_BSNR DE_HANDELSREGISTER K
 _OFF_BY_DEFAULT = frozenset(_NEEDED_FOR_ANSWERS.split() + _NOT_PERSONAL.split())
 # Patterns find these in labelled fields only. Offering them without NER would promise too much.
 _NEED_NER = frozenset({"PERSON", "STREET_ADDRESS"})
+_SECRET = frozenset({"SECRET"})
+# Base64 within base64 is common: a registry login in a Kubernetes Secret, in a mail.
+_DEEPEST_INSET = 3
+
+
+class _Plan(NamedTuple):
+    """What each family of detectors has to look for."""
+
+    wanted: frozenset[str]
+    pattern_types: frozenset[str]
+    ner_types: frozenset[str]
+    own_recognizers: list[Finder]
 
 
 class _Ner(Protocol):
@@ -52,6 +66,7 @@ class Detector:
             self._pattern_types = self._patterns.entity_types - (frozenset() if self._ner else _NEED_NER)
         built_in = self._pattern_types | self._ner_types
         own = frozenset(recognizer.entity_type for recognizer in self._own_recognizers)
+        self._plan = lru_cache(maxsize=256)(self._make_plan)
         self.entity_types = built_in | own
         self.default_types = (built_in - _OFF_BY_DEFAULT) | own
         self.fingerprint = fingerprint(
@@ -62,29 +77,59 @@ class Detector:
         self, texts: Sequence[str], wanted: frozenset[str], extra: Sequence[Finder] = ()
     ) -> list[list[Span]]:
         """The spans of the wanted types in each text, sorted; they may overlap. Any failure raises."""
-        views = [normalise(text) for text in texts]
-        found: list[list[Span]] = [[] for _ in texts]
-        # Looked for even when unwanted, so that no type depends on which others are wanted.
-        pattern_types = (wanted | SELF_EVIDENT) & self._pattern_types
-        if self._patterns and pattern_types:
-            found = [self._patterns.scan(view.text, pattern_types) for view in views]
-        if self._ner and (types := wanted & self._ner_types):
-            seen = [view.text for view in views]
-            for spans, text, tagged in zip(found, seen, self._ner.scan(seen), strict=True):
-                spans += plausible_guesses([span for span in tagged if span.entity_type in types], text)
-        own: list[Finder] = [
-            recognizer for recognizer in self._own_recognizers if recognizer.entity_type in wanted
-        ]
-        finders = [*own, *extra]
-        for index, (text, view) in enumerate(zip(texts, views, strict=True)):
-            spans = without_weaker_readings(found[index], view.text)
-            for finder in finders:
-                spans += finder(view.text)
-            spans = view.spans_in_original(spans)
-            if self._patterns and "SECRET" in pattern_types:
-                spans += find_escaped_secrets(text, self._patterns)
-            found[index] = _best_of(spans, wanted) if spans else spans
+        return self._scan(texts, self._plan(wanted), extra, _DEEPEST_INSET)
+
+    def _make_plan(self, wanted: frozenset[str]) -> _Plan:
+        return _Plan(
+            wanted,
+            # Self-evident types are looked for even when unwanted, so that no type depends on which others are.
+            (wanted | SELF_EVIDENT) & self._pattern_types,
+            wanted & self._ner_types,
+            [recognizer for recognizer in self._own_recognizers if recognizer.entity_type in wanted],
+        )
+
+    def _scan(
+        self, texts: Sequence[str], plan: _Plan, extra: Sequence[Finder], depth: int
+    ) -> list[list[Span]]:
+        readings = [Reading(text) for text in texts]
+        guesses = self._guesses(readings, plan.ner_types)
+        found = [self._in_one(*each, plan, extra) for each in zip(readings, guesses, strict=True)]
+        if depth and (insets := list({inset.text for reading in readings for inset in reading.insets})):
+            within = dict(zip(insets, self._scan(insets, plan, extra, depth - 1), strict=True))
+            for spans, reading in zip(found, readings, strict=True):
+                for inset in reading.insets:
+                    spans += inset.place(within[inset.text])
+        return [_best_of(spans, plan.wanted) if spans else spans for spans in found]
+
+    def _guesses(self, readings: list[Reading], types: frozenset[str]) -> list[list[Span]]:
+        found: list[list[Span]] = [[] for _ in readings]
+        if self._ner and types:
+            parts = [
+                (spans, part) for spans, each in zip(found, readings, strict=True) for part in each.for_ner()
+            ]
+            for (spans, part), tagged in zip(
+                parts, self._ner.scan([part.text for _, part in parts]), strict=True
+            ):
+                if tagged:
+                    spans += part.place(
+                        plausible_guesses([s for s in tagged if s.entity_type in types], part.text)
+                    )
         return found
+
+    def _in_one(
+        self, reading: Reading, guesses: list[Span], plan: _Plan, extra: Sequence[Finder]
+    ) -> list[Span]:
+        """The spans of one text, apart from its insets, in the offsets that were sent."""
+        spans, escaped = guesses, []
+        if self._patterns and plan.pattern_types:
+            text = Text(reading.for_patterns(), reading.blobs)
+            matched = reading.outside_blobs(self._patterns.scan(text, plan.pattern_types), _SECRET)
+            spans = without_weaker_readings(matched + guesses, reading.text)
+            if "SECRET" in plan.pattern_types and not reading.view.is_unchanged:
+                escaped = list(find_escaped_secrets(reading, text.labels, matched, self._patterns))
+        for finder in (*plan.own_recognizers, *extra):
+            spans += reading.outside_blobs(list(finder(reading.text)), plan.wanted)
+        return reading.view.spans_in_original(spans) + escaped
 
 
 def _load_ner(settings: DetectorSettings) -> _Ner | None:

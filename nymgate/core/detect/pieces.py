@@ -1,22 +1,27 @@
-"""Cuts a long text into pieces that can be scanned, and cached, one by one."""
+"""Cuts a long text into pieces that can be scanned, and cached, one by one.
+
+A piece must give the same spans as the whole does there. So it reads a margin on either side, it is given the
+header of a table that it begins in, and no cut falls inside what has to be read whole, such as a key or base64.
+"""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from .patterns.rule import Text
-from .patterns.secrets.formats import KEY_BLOCK_END, KEY_BLOCK_START
+from .patterns.secrets.key_blocks import key_blocks
+from .patterns.secrets.kubernetes import secret_data
 from .patterns.tables import Table, find_tables
+from .reading import Reading
 from .span import Span
-from .view import View, normalise
+from .view import Range, united
 
-# Lengths count the characters of the normalised text, as the detectors' reach does.
+# Lengths count the characters of the text as it is read, as the detectors' reach does.
 PIECE_LENGTH = 32_000
 MARGIN = 2_048
 _LONGEST_EXTENSION = 8_000
-_LONGEST_KEY_BLOCK = 256_000
 _TRAILING_PUNCTUATION = 4
 _TOKEN = re.compile(r"""[^\s"'`<>,;]*""")
 
@@ -48,7 +53,9 @@ class Piece:
 class Bounds(NamedTuple):
     """Where a piece stands in the whole. It reads from `left` to `right`, and answers for `start` to `end`."""
 
-    header: tuple[int, int]
+    lead_in: str
+    """Made-up lines that tell the piece which layout it begins in."""
+    header: Range
     left: int
     start: int
     end: int
@@ -56,7 +63,7 @@ class Bounds(NamedTuple):
     token_end: int | None
 
     def piece_of(self, text: str) -> Piece:
-        header = text[slice(*self.header)]
+        header = self.lead_in + text[slice(*self.header)]
         shift = self.left - len(header)
         return Piece(
             header + text[self.left : self.right], shift, self.start - shift, self.end - shift, self.token_end
@@ -65,8 +72,8 @@ class Bounds(NamedTuple):
 
 def find_bounds(text: str) -> list[Bounds]:
     """Empty for a text that is one piece. Cuts count from the start, so a growing text keeps its earlier pieces."""
-    view = normalise(text)
-    return list(_Cutter(text, view).bounds()) if len(view.text) > PIECE_LENGTH else []
+    reading = Reading(text)
+    return list(_Cutter(reading).bounds()) if len(reading.text) > PIECE_LENGTH else []
 
 
 def split(text: str, bounds_of: Callable[[str], list[Bounds]] = find_bounds) -> list[Piece]:
@@ -75,19 +82,24 @@ def split(text: str, bounds_of: Callable[[str], list[Bounds]] = find_bounds) -> 
 
 
 class _Cutter:
-    def __init__(self, original: str, view: View) -> None:
-        self._original = original
-        self._view = view
-        self._text = view.text
-        self._tables = sorted(find_tables(Text(view.text)), key=lambda table: table.start)
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._text = text = reading.text
+        self._tables = sorted(find_tables(Text(reading.for_patterns())), key=lambda table: table.start)
+        self._uncut = united(
+            [*reading.encoded, *key_blocks(text), *(secret_data(text) if "Secret" in text else ())]
+        )
         self._token_end = 0
 
     def bounds(self) -> Iterator[Bounds]:
-        for start in range(0, len(self._text), PIECE_LENGTH):
-            end = min(start + PIECE_LENGTH, len(self._text))
+        end = 0
+        while (start := end) < len(self._text):
+            end = min(start - start % PIECE_LENGTH + PIECE_LENGTH, len(self._text))
+            end = self._uncut_at(end)[1]
             left, header = self._left_edge(start)
-            right, token_end = self._right_edge(start, end)
+            right, token_end = self._right_edge(end)
             yield Bounds(
+                self._lead_in(header, left),
                 header,
                 self._sent(left),
                 self._sent(start),
@@ -97,36 +109,42 @@ class _Cutter:
             )
 
     def _sent(self, position: int) -> int:
+        """A line's layout stays with its line."""
         if position >= len(self._text):
-            return len(self._original)
-        return self._view.original(position, position)[0] if position else 0
+            return len(self._reading.sent)
+        return self._reading.view.original(position - 1, position)[1] if position else 0
 
-    def _left_edge(self, start: int) -> tuple[int, tuple[int, int]]:
+    def _uncut_at(self, position: int) -> Range:
+        index = bisect_left(self._uncut, (position, 0)) - 1
+        return self._uncut[index] if index >= 0 and position < self._uncut[index][1] else (position, position)
+
+    def _lead_in(self, header: Range, left: int) -> str:
+        first = header[0] if header[1] else self._sent(left)
+        lines = "".join(
+            each.text for each in reversed(self._reading.lead_ins) if each.start <= first < each.end
+        )
+        # In a diff, half a line needs a mark of its own.
+        return f"{lines} " if lines and not header[1] and self._text[left - 1] != "\n" else lines
+
+    def _left_edge(self, start: int) -> tuple[int, Range]:
         """Where the piece begins, and the head of the table that it begins in."""
         left = max(0, start - MARGIN)
         table = self._table_at(left)
         if table is None:
-            # A word cut in half reads as another word.
-            return max(self._text.rfind(" ", max(0, left - 64), left), max(0, left - 64)), (0, 0)
+            # A line cut in half has lost its layout, and a word cut in half reads as another word.
+            line = self._text.rfind("\n", max(0, left - MARGIN), left) + 1
+            return line or max(self._text.rfind(" ", max(0, left - 64), left), max(0, left - 64)), (0, 0)
         first_row = table.rows[0]
         if left < first_row.end():
             return table.start, (0, 0)
         header = self._sent(table.start), self._sent(first_row.end())
         return _row_at(table, left).start(), header
 
-    def _right_edge(self, start: int, end: int) -> tuple[int, int]:
+    def _right_edge(self, end: int) -> tuple[int, int]:
         """Where the piece ends, and where the token at that place does."""
         text = self._text
-        right = end
-        if table := self._table_at(end):
-            right = _row_at(table, end).end()
-        blocks = list(KEY_BLOCK_START.finditer(text, start, end + 64))
-        for block in blocks[-2:]:
-            following = KEY_BLOCK_START.search(text, block.end(), block.end() + _LONGEST_KEY_BLOCK)
-            limit = following.start() if following else block.end() + _LONGEST_KEY_BLOCK
-            closing = KEY_BLOCK_END.search(text, block.end(), limit)
-            right = max(right, closing.end() if closing else min(limit, block.end() + PIECE_LENGTH))
-        right = min(right + MARGIN, len(text))
+        table = self._table_at(end)
+        right = min((_row_at(table, end).end() if table else end) + MARGIN, len(text))
         if right > self._token_end or not self._token_end:
             self._token_end = _TOKEN.match(text, right).end()  # type: ignore[union-attr]
         if self._token_end - right <= _LONGEST_EXTENSION:

@@ -4,17 +4,22 @@ import html
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import accumulate
+from itertools import accumulate, chain, pairwise
 
 from .span import Span
+
+Range = tuple[int, int]
 
 _INVISIBLE = (
     "\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufe00-\ufe0f\ufeff"
     "\U000e0000-\U000e007f"
 )
 _SPACES = "\u00a0\u1680\u2000-\u200a\u202f\u205f\u3000"
-_OTHER_DIGITS = "\u0660-\u0669\u06f0-\u06f9\u0966-\u096f\u09e6-\u09ef\u0e50-\u0e59"
+# The zero of each script from Arabic to Mongolian. Its other digits follow it.
+_ZEROS = (0x660, 0x6F0, 0x7C0, *range(0x966, 0xDE7, 0x80), 0xE50, 0xED0, 0xF20, 0x1040, 0x17E0, 0x1810)
+_OTHER_DIGITS = "".join(f"{chr(zero)}-{chr(zero + 9)}" for zero in _ZEROS)
 _COMPATIBLE = "\u2024\ufb00-\ufb06\ufe50-\ufe6b\uff01-\uff5e\U0001d400-\U0001d7ff"
 _SURROGATES = "\ud800-\udfff"
 _PUNCTUATION = {
@@ -99,7 +104,7 @@ class View:
             list(accumulate(map(len, self._seen or ()), initial=0)),
         )
 
-    def original(self, start: int, end: int) -> tuple[int, int]:
+    def original(self, start: int, end: int) -> Range:
         """Where `text[start:end]` stands in the original. An escape is inside or outside as a whole."""
         if self._sent is None:
             return start, end
@@ -120,6 +125,10 @@ class View:
             Span(*self.original(start, end), entity_type, score) for start, end, entity_type, score in spans
         ]
 
+    def without(self, ranges: Sequence[Range]) -> "View":
+        """The text with these ranges taken out. They are in order and do not overlap."""
+        return _Remainder(self, ranges) if ranges else self
+
     def _inside(self, part: int, offset: int, is_end: bool) -> int:
         assert self._sent is not None
         assert self._seen is not None
@@ -129,6 +138,58 @@ class View:
         if len(seen) > 1 and seen[0] == seen[-1] == "\\":  # a path: only its separators shrank
             return offset + seen.count("\\", 0, offset) * (len(sent) - len(seen)) // seen.count("\\")
         return len(sent) if is_end else 0
+
+
+class _Remainder(View):
+    """What is left of another view. No span covers what was taken out: it is split there."""
+
+    def __init__(self, source: View, ranges: Sequence[Range]) -> None:
+        sent = _split_at(source.text, ranges)
+        seen = sent.copy()
+        seen[1::2] = [""] * len(ranges)
+        super().__init__("".join(seen), sent, seen)
+        self._source = source
+
+    def original(self, start: int, end: int) -> Range:
+        return self._source.original(*super().original(start, end))
+
+    def spans_in_original(self, spans: list[Span]) -> list[Span]:
+        parts = [
+            Span(*View.original(self, start, end), span.entity_type, span.score)
+            for span in spans
+            for start, end in self._parts(span)
+        ]
+        return self._source.spans_in_original(parts)
+
+    def _parts(self, span: Span) -> Iterator[Range]:
+        seen = self._bounds[1]
+        cuts = sorted(set(seen[bisect_right(seen, span.start) : bisect_left(seen, span.end)]))
+        for start, end in pairwise([span.start, *cuts, span.end]):
+            part = self.text[start:end] if cuts else "x"
+            if not part.isspace():
+                yield start + len(part) - len(part.lstrip()), end - len(part) + len(part.rstrip())
+
+
+def united(ranges: Iterable[Range], gap: int = 0) -> list[Range]:
+    """In order, with ranges that overlap, or have at most `gap` between them, made one."""
+    unions: list[Range] = []
+    for start, end in sorted(ranges):
+        if unions and start <= unions[-1][1] + gap:
+            unions[-1] = unions[-1][0], max(end, unions[-1][1])
+        else:
+            unions.append((start, end))
+    return unions
+
+
+def replace_ranges(text: str, ranges: list[Range], replace: Callable[[str], str]) -> str:
+    parts = _split_at(text, ranges)
+    parts[1::2] = map(replace, parts[1::2])
+    return "".join(parts)
+
+
+def _split_at(text: str, ranges: Sequence[Range]) -> list[str]:
+    """Alternately what lies before a range, and the range."""
+    return [text[start:end] for start, end in pairwise([0, *chain.from_iterable(ranges), len(text)])]
 
 
 def normalise(text: str) -> View:

@@ -12,7 +12,7 @@ from .rule import Text
 from .secrets.labels import find_secret
 from .secrets.values import looks_random
 from .shapes import is_date_or_amount, is_timestamp, is_uuid
-from .vocabulary import LINKS, NUMBER_BEFORE, Kind
+from .vocabulary import LINKS, NUMBER_BEFORE, SECRET_KINDS, Kind
 
 _PUNCTUATION = r"""(?:[\s"'`*:=#>()\[\]|,.№°_-]|</?\w{1,8}>)"""
 # Punctuation, markup and one linking word; else a few words of the same sentence that end in a link.
@@ -83,7 +83,6 @@ _NOT_A_NAME = re.compile(
     re.IGNORECASE,
 )
 
-_SECRETS = frozenset({Kind.PASSWORD, Kind.TOKEN, Kind.KEY, Kind.PIN, Kind.SEED_PHRASE})
 _CODES = frozenset({Kind.DOCUMENT, Kind.HOLDER, Kind.CARD, Kind.IBAN})
 ENTITY_TYPES = ("ID_NUMBER", "PHONE_NUMBER", "CREDIT_CARD", "IBAN_CODE", "SECRET", "PERSON", "STREET_ADDRESS")
 
@@ -93,7 +92,7 @@ def find_labelled(text: Text) -> Iterator[Span]:
     secret_end = 0
     for label in text.labels:
         kind = label.kind
-        if kind in _SECRETS:
+        if kind in SECRET_KINDS:
             if label.start >= secret_end:  # a label inside a long secret would read it all again
                 for span in find_secret(string, label):
                     secret_end = span.end

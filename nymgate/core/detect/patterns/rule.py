@@ -1,11 +1,13 @@
 """What the pattern rules share: the text with its labels and numbers, and the shape of a rule."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from nymgate.core.detect.base64_runs import Run
 from nymgate.core.detect.span import Span
+from nymgate.core.detect.view import united
 
 from .labels import Label, find_labels, lower
 
@@ -25,7 +27,8 @@ _TIED_AFTER = re.compile(r"[A-Za-z0-9]|(?!\.0(?![0-9.]))[.\-][0-9]|-(?=[a-fA-F]{
 class Text:
     """A normalised text. Where its labels and numbers stand is worked out once, and only if a rule asks."""
 
-    def __init__(self, string: str) -> None:
+    def __init__(self, string: str, blobs: Sequence[Run] = ()) -> None:
+        self.blobs = blobs
         self.string = string
         self.lower = lower(string)
 
@@ -37,10 +40,11 @@ class Text:
     def number_windows(self) -> list[tuple[int, int]]:
         """The stretches around four or more close digits."""
         rest = _DECIMAL_OR_TIME.sub(lambda match: " " * len(match[0]), self.string)
-        return _merge_windows(
+        windows = (
             (max(0, match.start() - _CLUSTER_MARGIN), match.end() + _CLUSTER_MARGIN)
             for match in _DIGIT_CLUSTER.finditer(rest)
         )
+        return united(windows, gap=2 * _CLUSTER_MARGIN)  # reading a gap is cheaper than a call
 
     def near_numbers(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
         for start, end in self.number_windows:
@@ -68,13 +72,3 @@ def words(listed: str) -> frozenset[str]:
 def digits(count: int) -> str:
     """A trigger for `count` digits with little between them."""
     return rf"\d(?:[ ()./-]{{0,3}}\d){{{count - 1}}}"
-
-
-def _merge_windows(windows: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
-    merged: list[tuple[int, int]] = []
-    for start, end in windows:
-        if merged and start <= merged[-1][1] + 2 * _CLUSTER_MARGIN:  # reading a gap is cheaper than a call
-            merged[-1] = merged[-1][0], max(end, merged[-1][1])
-        else:
-            merged.append((start, end))
-    return merged

@@ -25,7 +25,7 @@ from .national import NationalIds
 from .prefilter import Prefilter
 from .presidio_classes import presidio
 from .rule import Rule, Text
-from .secrets import formats
+from .secrets import formats, key_blocks, kubernetes
 
 # Presidio's recognizers that a rule of ours stands in for, and their types.
 REPLACED = {
@@ -55,6 +55,8 @@ class PatternScanner:
             *payments.RULES,
             *phones.RULES,
             *formats.RULES,
+            *key_blocks.RULES,
+            *kubernetes.RULES,
             *NationalIds([*recognizers, *more_recognizers]).rules(),
             Rule(labelled.ENTITY_TYPES, "", labelled.find_labelled),
             Rule(tables.ENTITY_TYPES, r"\n|values\s*\(", tables.find_in_tables),
@@ -66,10 +68,9 @@ class PatternScanner:
         rules = [rule for rule in self._rules if not wanted.isdisjoint(rule.entity_types)]
         return rules, Prefilter(rule.trigger for rule in rules)
 
-    def scan(self, string: str, wanted: frozenset[str]) -> list[Span]:
-        text = Text(string)
+    def scan(self, text: Text, wanted: frozenset[str]) -> list[Span]:
         rules, prefilter = self._plan(wanted)
         spans: list[Span] = []
-        for index in prefilter.candidates(string):
+        for index in prefilter.candidates(text.string):
             spans += rules[index].find(text)
         return [span for span in spans if span.entity_type in wanted] if spans else spans

@@ -32,6 +32,8 @@ class Kind(Enum):
     BIRTH_DATE = auto()
 
 
+SECRET_KINDS = frozenset({Kind.PASSWORD, Kind.TOKEN, Kind.KEY, Kind.PIN, Kind.SEED_PHRASE})
+
 WORDS = {
     Kind.DOCUMENT: """
         passport, ssn, social security, national insurance, national id, national identity, national identification,

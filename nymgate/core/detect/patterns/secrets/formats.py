@@ -1,4 +1,4 @@
-"""Secrets that a format gives away: vendors' keys, key blocks, URLs, headers and command lines."""
+"""Secrets that a format gives away: vendors' keys, URLs, headers and command lines."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ from nymgate.core.detect.span import Span
 
 from .values import is_literal, looks_generated, looks_random
 
-_B64, _URL64, _ALNUM = "[A-Za-z0-9+/=]", "[A-Za-z0-9_-]", "[A-Za-z0-9]"
+_URL64, _ALNUM = "[A-Za-z0-9_-]", "[A-Za-z0-9]"
 
 # A prefix, which is also the trigger, and the rest. Lengths are lower bounds: vendors lengthen their keys.
 _VENDOR_KEYS = [
@@ -48,17 +48,6 @@ _VENDOR_KEYS = [
         r"[A-Za-z0-9$./+=,]{24,}(?<![.,])",
     ),  # password hashes
 ]
-
-KEY_BLOCK_START = re.compile(r"BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY")
-KEY_BLOCK_END = re.compile(r"END [A-Z0-9 ]{0,24}PRIVATE KEY")
-# Between two lines of a key there may be headers, quotes, indentation and line numbers.
-_BETWEEN_LINES = r"(?:(?!-----)[\s\S])"
-_KEY_BLOCK = re.compile(
-    rf"{KEY_BLOCK_START.pattern}(?: BLOCK)? ?-{{4,5}}(?:"
-    rf"{_BETWEEN_LINES}{{0,200}}?{_B64}{{32,}}+(?:{_BETWEEN_LINES}{{0,48}}?{_B64}{{32,}}+)*+"
-    rf"(?:[\s\S]{{0,120}}?{KEY_BLOCK_END.pattern}(?: BLOCK)? ?-{{4,5}}|\r?\n{_B64}++(?![^\r\n]))?"
-    rf"|\s{{0,8}}{_B64}{{8}}[A-Za-z0-9+/=.\s]{{0,400}}-{{4,5}} ?{KEY_BLOCK_END.pattern}(?: BLOCK)? ?-{{4,5}})"
-)
 
 _ARGUMENT = r"""(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|([^\s"'`;|-][^\s"'`;|]*+))"""
 _SAME_COMMAND = r"(?:[^\n|;&]|(?<=\\)\n){0,200}?"
@@ -103,12 +92,6 @@ def _is_issued(key: str) -> bool:
     return (key.isupper() and "_" not in key) or looks_generated(body)
 
 
-def find_key_blocks(text: Text) -> Iterator[Span]:
-    for match in _KEY_BLOCK.finditer(text.string):
-        dashes = 5 if text.before(match.start(), 5) in ("-----", "---- ") else 0
-        yield Span(match.start() - dashes, match.end(), "SECRET", scores.CERTAIN)
-
-
 def find_cookies(text: Text) -> Iterator[Span]:
     for header in _COOKIES.finditer(text.lower):
         for cookie in _COOKIE.finditer(text.string, *header.span(1)):
@@ -136,7 +119,6 @@ def _is_credential(value: str) -> bool:
 
 RULES = [
     *(_vendor_rule(prefix, rest) for prefix, rest in _VENDOR_KEYS),
-    Rule(("SECRET",), "private key(?: block)? ?----", find_key_blocks),
     Rule(("SECRET",), r"cookie[\"']?\s?[:=]|--cookie| -b [\"']", find_cookies),
     Rule(("SECRET",), r"(?:key|token|secret|password)s[\"']? ?[:=]", find_listed_secrets),
     _rule(

@@ -67,6 +67,8 @@ def find_secret(text: str, label: Label) -> Iterator[Span]:
         value = assigned_secret(text, label) or _spoken(text, label, word)
     if not value or _NOT_SECRET.search(text[max(0, label.start - 16) : label.start].lower()):
         return
+    if word.startswith("session") and is_uuid(value.text):
+        return  # names a run of a program; as a cookie it is found by the rule for cookies
     if len(value.text) > JUDGED_LENGTH - 32:
         value = value_at(text, value.start, ",;", len(text)) or value
     yield Span(value.start, value.end, "SECRET", scores.LABELLED if label.kind is Kind.KEY else scores.NAMED)
