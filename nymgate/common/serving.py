@@ -10,7 +10,7 @@ import ssl
 import sys
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import uvloop
 from aiohttp import web
@@ -21,6 +21,9 @@ from .logs import log
 DRAIN_SECONDS = 30.0
 # Longer than common clients and balancers keep a connection, so that they close it first.
 KEEPALIVE_SECONDS = 620.0
+# Identity tokens and rate-limit reports outgrow aiohttp's default of 8 KB.
+MAX_HEADER_BYTES = 64 * 1024
+HEAD_SECONDS = 120.0
 # `nymgate up` sets this, and gives us a socket to itself as standard input.
 SUPERVISED_ENV = "NYMGATE_SUPERVISED"
 
@@ -45,6 +48,26 @@ class HttpServer(Protocol):
 
 
 class _Http1Connection(web.RequestHandler):
+    """Limits the time for a request's head. aiohttp would take half a head for an idle connection."""
+
+    head_seconds = HEAD_SECONDS
+    in_request = False
+    _head_timer: asyncio.TimerHandle | None = None
+
+    def data_received(self, data: bytes) -> None:
+        if data and not self.in_request and not self._head_timer:
+            self._head_timer = asyncio.get_running_loop().call_later(self.head_seconds, self.force_close)
+        super().data_received(data)
+
+    def connection_lost(self, exc: BaseException | None) -> None:
+        self.stop_head_timer()
+        super().connection_lost(exc)
+
+    def stop_head_timer(self) -> None:
+        if self._head_timer:
+            self._head_timer.cancel()
+            self._head_timer = None
+
     def handle_error(
         self,
         request: web.BaseRequest,
@@ -60,20 +83,26 @@ class _Http1Connection(web.RequestHandler):
 class Http1Server:
     """aiohttp's server. A handler is cancelled when its caller leaves. Bodies are not decompressed."""
 
-    def __init__(self, handler: Http1Handler) -> None:
+    def __init__(
+        self, handler: Http1Handler, head_seconds: Callable[[], float] = lambda: HEAD_SECONDS
+    ) -> None:
+        self._head_seconds = head_seconds
         self.open_requests = 0
         self._draining = False
         self._handler = handler
         self._server = web.Server(self._handle, handler_cancellation=True)
 
     def __call__(self) -> asyncio.Protocol:
-        return _Http1Connection(
+        connection = _Http1Connection(
             self._server,
             loop=asyncio.get_running_loop(),
             access_log=None,  # type: ignore[arg-type]
             auto_decompress=False,
             keepalive_timeout=KEEPALIVE_SECONDS,
+            max_field_size=MAX_HEADER_BYTES,
         )
+        connection.head_seconds = self._head_seconds()
+        return connection
 
     def begin_drain(self) -> None:
         self._draining = True
@@ -84,6 +113,9 @@ class Http1Server:
         await self._server.shutdown(0.5)
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        connection = cast(_Http1Connection, request.protocol)
+        connection.stop_head_timer()
+        connection.in_request = True
         self.open_requests += 1
         try:
             # The low-level server leaves this to us, and curl waits a second for it.
@@ -91,6 +123,7 @@ class Http1Server:
                 request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
             response = await self._handler(request)
         finally:
+            connection.in_request = False
             self.open_requests -= 1
         if self._draining:
             response.force_close()

@@ -111,7 +111,7 @@ class SanitizerClient:
                 asyncio.timeout(allowance),
                 self._session.post(url, data=body, headers=headers, allow_redirects=False) as response,
             ):
-                reply = await read_at_most(response.content, MAX_REPLY_BYTES)
+                reply = await _read_at_most(response.content, MAX_REPLY_BYTES)
         except TimeoutError:
             raise TransportError(f"no answer within {allowance:g} s") from None
         except HTTP_ERRORS as error:
@@ -123,7 +123,7 @@ class SanitizerClient:
         return reply
 
 
-async def read_at_most(content: aiohttp.StreamReader, limit: int) -> bytes | None:
+async def _read_at_most(content: aiohttp.StreamReader, limit: int) -> bytes | None:
     """The whole body, or None as soon as it is longer than `limit`."""
     chunks, size = [], 0
     while chunk := await content.readany():

@@ -13,7 +13,7 @@ from aiohttp.helpers import is_ip_address
 from h2 import events
 from yarl import URL
 
-from .errors import StatusError, TransportError
+from .errors import RefusedError, StatusError, TransportError
 from .http2 import MAX_STREAMS, Http2Link, Http2Stream
 
 HttpVersion = Literal["auto", "1.1", "2"]
@@ -92,7 +92,7 @@ class DuplexClient:
         # The server's first frame says how many streams it takes.
         await link.settled.wait()
         if not link.has_room:
-            raise TransportError("the server did not accept an HTTP/2 stream")
+            raise RefusedError("the server did not accept an HTTP/2 stream")
         return link
 
     async def _connect(self, origin: URL) -> tuple[asyncio.BaseTransport, "_ClientLink"]:
@@ -154,7 +154,8 @@ class _ClientLink(Http2Link):
 
     def forget(self, stream: Http2Stream) -> None:
         # Nothing came in the stream's whole life. A NAT may have dropped the connection without a word.
-        if stream.id > self._last_stream_before_news:
+        # And a server that refuses streams is draining, so the next needs a new connection.
+        if stream.id > self._last_stream_before_news or stream.refused:
             self.retiring = True
         super().forget(stream)
 

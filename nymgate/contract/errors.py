@@ -9,6 +9,10 @@ class TransportError(ContractError):
     """The connection could not be made, or broke."""
 
 
+class RefusedError(TransportError):
+    """The server turned an HTTP/2 stream away unread, so it is safe to send again."""
+
+
 class StatusError(ContractError):
     """The other party answered outside 2xx."""
 

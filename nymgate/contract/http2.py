@@ -12,7 +12,7 @@ from h2.exceptions import H2Error
 from h2.settings import SettingCodes, Settings
 from hyperframe.frame import Frame, GoAwayFrame
 
-from .errors import TransportError
+from .errors import RefusedError, TransportError
 
 MAX_STREAMS = 256
 _STREAM_WINDOW = 512 * 1024
@@ -51,6 +51,7 @@ class Http2Stream:
         self._unacknowledged = 0
         self._ended = False
         self._failure: str | None = None
+        self.refused = False
         self._readable = asyncio.Event()
         self._writable = asyncio.Event()
 
@@ -127,7 +128,7 @@ class Http2Stream:
 
     def _check(self) -> None:
         if self._failure:
-            raise TransportError(self._failure)
+            raise (RefusedError if self.refused else TransportError)(self._failure)
 
     async def _wait(self, change: asyncio.Event) -> None:
         self._check()
@@ -187,6 +188,7 @@ class Http2Link(asyncio.Protocol):
         stream = self.streams.get(getattr(event, "stream_id", 0))
         if isinstance(event, events.StreamReset):
             if stream:
+                stream.refused |= event.error_code == ErrorCodes.REFUSED_STREAM
                 self.lose(stream, "the peer reset the stream")
         elif isinstance(event, events.WindowUpdated | events.RemoteSettingsChanged):
             if stream:
@@ -247,4 +249,5 @@ class Http2Link(asyncio.Protocol):
         elif self.connection.config.client_side:
             for stream in list(self.streams.values()):
                 if stream.id > (event.last_stream_id or 0):
+                    stream.refused = True
                     self.lose(stream, "the peer is shutting down")

@@ -1,6 +1,7 @@
 """Bytes to messages, with errors that are safe to show."""
 
 import re
+from collections.abc import Callable
 from typing import TypeVar
 
 import msgspec
@@ -12,28 +13,30 @@ T = TypeVar("T")
 
 # msgspec quotes the input in this one message.
 _QUOTED_VALUE = re.compile(r"Invalid enum value .*(?= - at )", re.DOTALL)
-_SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
+# An escaped backslash and a whole pair come first, so that they are stepped over.
+_HALF_CHARACTER = re.compile(rb"(?i)\\(?:\\|ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|u(d[89a-f][0-9a-f]{2}))")
 
 
 class TooDeepError(ViolationError):
     """The JSON is nested further than the parser goes."""
 
 
-class HalfCharacterError(ViolationError):
-    """The JSON is well-formed, but no UTF-8 text can hold it. JavaScript writes this after cutting an emoji."""
+def replace_half_characters(data: bytes, replacement: Callable[[int], str] = lambda _: "\ufffd") -> bytes:
+    """Replace each escape of half a UTF-16 pair, which JavaScript writes after cutting an emoji in two."""
+    return _HALF_CHARACTER.sub(
+        lambda found: replacement(int(found[1], 16)).encode() if found[1] else found[0], data
+    )
 
 
 def decode(data: bytes | msgspec.Raw, decoder: msgspec.json.Decoder[T]) -> T:
+    """Half of a character becomes U+FFFD."""
     try:
         return decoder.decode(data)
     except msgspec.ValidationError as error:
         raise ViolationError(_QUOTED_VALUE.sub("Unknown value", str(error))) from None
     except msgspec.DecodeError as error:
-        mended, surrogates = _SURROGATE_ESCAPE.subn(rb"\\u00", data)
-        if surrogates:
-            # Any other fault is raised first.
-            decode(mended, decoder)
-            raise HalfCharacterError("a string holds half of a UTF-16 surrogate pair") from None
+        if (repaired := replace_half_characters(source := bytes(data))) != source:
+            return decode(repaired, decoder)
         raise ViolationError(f"not valid JSON: {str(error).removeprefix('JSON is malformed: ')}") from None
     except UnicodeDecodeError:
         raise ViolationError("not valid JSON: it is not UTF-8") from None

@@ -10,12 +10,12 @@ from aiohttp import web
 from aiohttp.http import StreamWriter
 
 from nymgate.contract.envelopes import StreamOpen
-from nymgate.contract.errors import ViolationError
 from nymgate.contract.stream_sender import StreamSender
 
-from .documents import LARGE_BYTES, give_way, parse_fields
+from .documents import LARGE_BYTES, give_way
 from .errors import GatewayError
 from .exchange import Answer, Exchange
+from .odd_json import made_odd_again, made_strict
 from .runtime import Runtime
 from .streams.relay import RestoringRelay
 from .streams.restorer import StreamRestorer
@@ -117,21 +117,22 @@ async def _whole_answer(
     runtime: Runtime, exchange: Exchange, answer: Answer, sanitize: bool, restoration: Restoration | None
 ) -> bytes:
     restoring, body = runtime.restoring, answer.body
-    if not answer.ok or not (sanitize or restoration):
+    if not answer.ok or not body or not (sanitize or restoration):
         return body
-    if exchange.streamed:
-        restoring.count(exchange, "the provider answered a streamed request without a stream")
-        return body
-    try:
-        await give_way(len(body))
-        parse_fields(body)
-    except ViolationError:
-        return body
-    body = body.lstrip()
     await give_way(len(body))
+    if (strict := made_strict(body)) is None:
+        if sanitize:
+            runtime.sanitizing.count_unsanitized_answer(exchange, "the answer is not JSON")
+        if restoration:
+            restoring.count(exchange, "the answer is not JSON")
+        return body
+    await give_way(len(body))
+    treated = strict.lstrip()
     if sanitize:
-        body = await runtime.sanitizing.sanitize_answer(exchange, body)
-    return await restoring.restore_answer(exchange, restoration.token, body) if restoration else body
+        treated = await runtime.sanitizing.sanitize_answer(exchange, treated)
+    if restoration:
+        treated = await restoring.restore_answer(exchange, restoration.token, treated)
+    return treated if strict is body else made_odd_again(treated)
 
 
 async def _stream(
@@ -167,4 +168,5 @@ async def _stream(
     try:
         await relay.run(chunks)
     finally:
-        restoring.count(exchange, relay.failure if restorer.degraded else None)
+        failure = relay.failure if restorer.degraded else None
+        restoring.count(exchange, failure or ("an event is not JSON" if restorer.skipped_events else None))

@@ -19,6 +19,8 @@ class Destination:
     provider: str
     model: str | None = None
     cache: RouteCache | None = None
+    has_own_system_prompt: bool = False
+    """Whether the model may have a system prompt of its own, which one in the request would replace."""
 
 
 @dataclass(slots=True)

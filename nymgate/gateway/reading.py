@@ -10,13 +10,14 @@ import zlib
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+import msgspec
 from aiohttp import BodyPartReader, web
 from aiohttp.http import HttpProcessingError
 
 from nymgate.contract.errors import ViolationError
-from nymgate.contract.wire import TooDeepError
+from nymgate.contract.wire import TooDeepError, replace_half_characters
 
-from .documents import Document, Upload, encode, give_way, parse_fields
+from .documents import Document, Fields, Upload, encode, give_way, parse_fields
 from .errors import GatewayError
 
 if sys.version_info >= (3, 14):
@@ -51,7 +52,7 @@ class BodyReader:
             if not body.isascii():
                 body.decode()
                 await give_way(len(body))
-            fields = parse_fields(body)
+            body, fields = _parse_repairing(body)
         except UnicodeDecodeError:
             raise GatewayError("invalid_json", "The request body is not UTF-8.") from None
         except TooDeepError:
@@ -126,6 +127,15 @@ class BodyReader:
 
     def _stalled(self) -> GatewayError:
         return GatewayError("request_timeout", f"The request body stalled for {self._patience:g} s.")
+
+
+def _parse_repairing(body: bytes) -> tuple[bytes, Fields]:
+    """The body that goes on must be the repaired one too, since another sanitizer might reject the original."""
+    try:
+        return body, msgspec.json.decode(body, type=Fields)
+    except (ValueError, RecursionError):
+        body = replace_half_characters(body)
+        return body, parse_fields(body)
 
 
 def _anonymous_upload(part: BodyPartReader, data: bytes) -> Upload:

@@ -38,7 +38,7 @@ async def _serve(file: ConfigFile, config: GatewayConfig, listener: socket.socke
     # Full collections would otherwise walk every imported module while streams wait.
     gc.freeze()
     try:
-        await serve(Http1Server(app.handle), listener)
+        await serve(Http1Server(app.handle, lambda: app.runtime.config.server.caller_timeout_secs), listener)
     finally:
         watching.cancel()
         await reloader.close()

@@ -57,6 +57,8 @@ def test_no_table_means_the_local_sanitizer_and_a_table_starts_from_rolters_mode
         ),
         (f'{PROVIDER}kind = "antropic"', 'nearest is "anthropic"'),
         (f'{PROVIDER}[[routes]]\nmodel = "m"\ntargets = [{{ provider = "locl" }}]', 'nearest is "local"'),
+        ('[server]\nstore_url = "redis://:vk-hush@store.test"', "move the password to store_password_env"),
+        ('[server]\nstore_url = "redis://store.test?password=vk-hush"', "move the password"),
         ('[server]\nhost = "0.0.0.0"', "beyond loopback"),
         ("[server]\nrequire_auth = true", "there are no"),
         (KEY * 2, r"virtual_keys\[1\].key: repeats"),
@@ -99,7 +101,7 @@ def test_with_no_providers_anthropic_version_chooses_anthropic_on_any_path(tmp_p
 
 
 def test_the_description_warns_and_shows_no_secret():
-    store = '[server]\nstore_url = "redis://:vk-hush@store.test"\n'
+    store = '[server]\nstore_url = "redis://vk-hush@store.test"\n'
     text = "\n".join(
         describe(load(f'{store}{KEY}{PROVIDER}api_key = "vk-hush"\n{SANITIZER}failure_mode = "fail_open"'))
     )

@@ -185,13 +185,6 @@ def test_the_sanitizer_has_no_say_in_model_or_stream(mocked, provider, mock):
     assert provider.last.json == {"model": "m", "messages": content["messages"]}
 
 
-def test_a_streamed_request_answered_as_json_keeps_its_placeholders(mocked, provider):
-    gateway = mocked()
-    provider.script(lambda received: chat(Reply(received.prompt))[0])
-    assert answer_text(gateway.ask(MAIL, stream=True)) == PLACEHOLDER
-    assert gateway.metric("rolter_pii_restore_errors_total") == 1
-
-
 def test_nothing_is_asked_where_nothing_can_be_restored(mocked, mock):
     gateway = mocked(direction="both")
     assert gateway.http.post("/v1/embeddings", json={"model": "m", "input": MAIL}).status_code == 200

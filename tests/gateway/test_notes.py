@@ -55,3 +55,18 @@ def test_the_note_is_the_only_addition_and_does_not_depend_on_content(gateway, p
     plain, private = (request.json for request in provider.requests)
     assert plain["system"] == private["system"]
     assert private.keys() == {"model", "messages", "system"}
+
+
+@pytest.mark.parametrize(
+    ("add", "field", "turns"),
+    [
+        (openai.add_note, "messages", [USER]),
+        (anthropic.add_note, "messages", [USER]),
+        (responses.add_note, "input", [USER]),
+        (responses.add_note, "input", "Hi"),
+    ],
+)
+def test_the_note_starts_no_system_prompt_for_a_model_that_has_its_own(add, field, turns):
+    fields = parse_fields(json.dumps({field: turns}, indent=1).encode())
+    add(fields, NOTE, True)
+    assert json.loads(encode(fields)) == {field: [system(NOTE, "user"), USER]}

@@ -117,14 +117,13 @@ targets = [{{ provider = "a", model = "mini", weight = 3 }}, {{ provider = "b" }
         (b'["wren@example.org"]', 400, "invalid_json"),
         (b"", 400, "invalid_json"),
         (b'{"model": "m", "user": "wren \xe9"}', 400, "invalid_json"),
-        (b'{"model": "m", "user": "wren \\ud83d"}', 400, "invalid_json"),
         (b'{"model": "m", "x": ' + b"[" * 20_000 + b"]" * 20_000 + b"}", 400, "too_deep"),
         (b'{"messages": []}', 400, "invalid_request"),
         (b'{"model": ["wren"]}', 400, "invalid_request"),
         (b'{"model": "m", "stream": "true"}', 400, "invalid_request"),
         (b'{"model": "m", "user": "' + b"wren" * 20_000 + b'"}', 413, "request_too_large"),
     ],
-    ids=range(10),
+    ids=range(9),
 )
 def test_bad_bodies_go_nowhere_even_under_fail_open(mocked, mock, provider, body, status, code):
     gateway = mocked(failure_mode="fail_open", max_body_bytes=50_000)

@@ -111,9 +111,9 @@ def test_untouched_events_pass_byte_for_byte_and_changed_ones_keep_their_numbers
 
 
 def test_held_text_does_not_jump_over_an_event_that_cannot_be_read():
-    half_emoji = b'data: {"choices":[{"delta":{"content":"\\ud83d"}}]}\n\n'
-    events = Rig(ChatEvents).feed(chunk({"content": "a <"}), half_emoji, chunk({"content": "b"})).finish()
-    assert "".join(map(delta_text, events)) == "a <\ud83db"
+    rig = Rig(ChatEvents).feed(chunk({"content": "a <"}), b"data: oops\n\n")
+    assert rig.output == sse(chunk({"content": "a <"})) + b"data: oops\n\n"
+    assert rig.restorer.skipped_events
 
 
 @pytest.mark.parametrize("index", [{}, {"index": 0}])
@@ -245,3 +245,87 @@ def test_a_dialect_adds_text_where_an_earlier_event_did(dialect, reader):
     like = next(event for event in dialect(Reply("old"))[1] if delta_text(event))
     [added] = events_of(reader.text_event("new", like).decode())
     assert added == json.loads(json.dumps(like).replace('"old"', '"new"'))
+
+
+def test_an_emoji_that_two_events_cut_in_half_stays_whole():
+    halves = [chunk({"content": f"{PLACEHOLDER}\ud83d"}), chunk({"content": f"\ude00{PLACEHOLDER}"})]
+    assert list(map(delta_text, Rig(ChatEvents).feed(*halves).finish())) == [
+        f"{VALUE}\ud83d",
+        f"\ude00{VALUE}",
+    ]
+
+
+def thinking(text, *then, **fields):
+    return chunk(
+        {"content": [{"type": "thinking", "thinking": [{"type": "text", "text": text}], **fields}, *then]}
+    )
+
+
+@pytest.mark.parametrize("signature", ["sealed", None])
+def test_thinking_in_chat_content_is_restored_only_if_unsigned(signature):
+    last = thinking(" asked", {"type": "text", "text": PLACEHOLDER}, signature=signature)
+    first, second = (delta_text(event) for event in Rig(ChatEvents).feed(thinking(PLACEHOLDER), last).events)
+    assert first[0]["thinking"][0]["text"] == (PLACEHOLDER if signature else VALUE)
+    assert (second[0]["signature"], second[1]["text"]) == (signature, VALUE)
+
+
+@pytest.mark.parametrize(("thought", "stays_signed"), [(PLACEHOLDER, False), ("Hm", True)])
+def test_a_signature_that_comes_after_a_real_value_is_dropped(thought, stays_signed):
+    rig = Rig(ChatEvents).feed(thinking(thought), chunk({"content": "Yes"}), thinking("", signature="sealed"))
+    assert (b"sealed" in rig.output) == stays_signed
+
+
+@pytest.mark.parametrize(
+    "deltas",
+    [
+        [
+            {"reasoning_details": [{"format": "unknown", "text": PLACEHOLDER}]},
+            {"reasoning_details": [{"signature": "s"}]},
+        ],
+        [{"thinking_blocks": [{"type": "thinking", "thinking": PLACEHOLDER}]}],
+        [{"provider_specific_fields": {"thinking_blocks": [{"type": "thinking", "thinking": PLACEHOLDER}]}}],
+    ],
+)
+def test_other_thinking_that_is_signed_later_passes_byte_for_byte(deltas):
+    events = [*map(chunk, deltas), chunk({"content": "Yes"}, "stop")]
+    assert Rig(ChatEvents).feed(*events).output == b"".join(map(sse, events))
+
+
+@pytest.mark.parametrize(
+    ("reader", "event"),
+    [
+        (ChatEvents, chunk({"content": PLACEHOLDER, "context": {"citations": [{"content": PLACEHOLDER}]}})),
+        (ChatEvents, chunk({"tool_calls": [{"function": {"name": "f", "arguments": {"to": PLACEHOLDER}}}]})),
+        (ChatEvents, {**chunk({}), "search_results": [{"title": PLACEHOLDER}]}),
+        (ChatEvents, {"object": "progress", "text": PLACEHOLDER}),
+        (
+            ResponsesEvents,
+            {"type": "response.function_call_arguments.done", "arguments": {"to": PLACEHOLDER}},
+        ),
+    ],
+)
+def test_whole_text_in_unknown_places_is_restored(reader, event):
+    assert Rig(reader).feed(event).finish() == [json.loads(json.dumps(event).replace(PLACEHOLDER, VALUE))]
+
+
+@pytest.mark.parametrize(
+    ("reader", "event_for"),
+    [
+        (
+            ResponsesEvents,
+            lambda n, text: {"type": "response.apply_patch_call_operation_diff.delta", "delta": text},
+        ),
+        (ResponsesEvents, lambda n, text: {"type": "response.thinking.delta", "delta": text}),
+        (
+            ResponsesEvents,
+            lambda n, text: {"type": "response.output_text.delta", "content_index": n, "delta": text},
+        ),
+        (
+            MessagesEvents,
+            lambda n, text: {"type": "content_block_delta", "delta": {"type": "aside_delta", "aside": text}},
+        ),
+    ],
+)
+def test_a_cut_placeholder_is_restored_in_unknown_and_misnumbered_deltas(reader, event_for):
+    events = Rig(reader).feed(event_for(0, f"To {PLACEHOLDER[:4]}"), event_for(1, PLACEHOLDER[4:])).finish()
+    assert events == [event_for(0, "To "), event_for(1, VALUE)]

@@ -5,14 +5,18 @@ import json
 import resource
 import socket
 import threading
+from contextlib import closing
 
 import aiohttp
 import openai
 import pytest
 from aiohttp import web
+from h2.errors import ErrorCodes
+from h2.events import DataReceived
 
 from nymgate.contract.envelopes import WINDOW_LINES
-from tests.support import services
+from nymgate.contract.http2 import Http2Link
+from tests.support import background, services
 from tests.support.local_gateway import (
     PATHS,
     answer_text,
@@ -179,3 +183,41 @@ def test_a_thousand_streams_at_once_each_get_their_own_value(tmp_path, provider,
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 8192)), hard))
     with services.gateway(tmp_path, routes_to(provider.url) + table) as gateway:
         assert asyncio.run(ask_all()) == [f"To user{number}@example.org" for number in range(count)]
+
+
+@pytest.mark.parametrize("manner", ["reset", "goaway"])
+def test_a_stream_that_a_draining_server_refuses_is_opened_again(start, provider, sanitizer, manner):
+    refused = []
+
+    class Draining(Http2Link):
+        def handle(self, event):
+            if isinstance(event, DataReceived) and not refused:
+                refused.append(event.data)
+                if manner == "reset":
+                    self.connection.reset_stream(event.stream_id, ErrorCodes.REFUSED_STREAM)
+                else:
+                    self.connection.close_connection(last_stream_id=0)
+
+    async def balancer(reader, writer):
+        """Sends the first connection to a server that drains, and later ones to the sanitizer."""
+        port = sanitizer.port if refused else draining.sockets[0].getsockname()[1]
+        from_server, to_server = await asyncio.open_connection("127.0.0.1", port)
+        await asyncio.gather(pipe(reader, to_server), pipe(from_server, writer), return_exceptions=True)
+
+    async def pipe(reader, writer):
+        with closing(writer):
+            while data := await reader.read(65536):
+                writer.write(data)
+
+    async def listen():
+        server = await asyncio.get_running_loop().create_server(
+            lambda: Draining(client_side=False), "127.0.0.1"
+        )
+        return server, await asyncio.start_server(balancer, "127.0.0.1")
+
+    draining, front = background.run(listen())
+    url = f"http://127.0.0.1:{front.sockets[0].getsockname()[1]}/restore-stream"
+    table = sanitizer_table(sanitizer.url, restore_stream_url=url, stream_http_version="2")
+    with closing(draining), closing(front):
+        assert answer_text(start(routes_to(provider.url) + table).ask(MAIL, stream=True)) == MAIL
+    assert refused

@@ -16,7 +16,7 @@ from nymgate.contract.envelopes import StreamOpen
 from nymgate.contract.errors import ContractError, ViolationError
 from nymgate.contract.stream_responder import StreamResponder
 from nymgate.contract.stream_sender import StreamSender
-from nymgate.contract.wire import HalfCharacterError, LineSplitter
+from nymgate.contract.wire import LineSplitter
 from nymgate.core.document import media
 from nymgate.core.document.dialects import TABLE, common, is_signed
 from nymgate.core.document.json_text import cuts_in_json, escape, is_json
@@ -153,12 +153,7 @@ def document(data, jobs):
         with suppress(ViolationError):
             jobs.sanitize(b'{"content":%b}' % data)
         return
-    try:
-        answer = jobs.sanitize(b'{"content":%b}' % data)
-    except HalfCharacterError:
-        # The endpoint makes a refusal of it.
-        assert re.search(rb"(?i)\\ud[89a-f]", data)
-        return
+    answer = jobs.sanitize(b'{"content":%b}' % data)
     assert answer.status == 200
     reply = json.loads(answer.body)
     assert not _shows_email(reply["content"])

@@ -48,16 +48,26 @@ def test_an_oversized_body_is_refused_before_it_ends(plain, gateway, provider, h
 
 def test_an_endless_header_is_refused(plain, gateway):
     for server in (plain, gateway):
-        status, body = answer_to_unfinished(server, "/", f"X-Long: {EMAIL * 1000}", b"")
+        status, body = answer_to_unfinished(server, "/", f"X-Long: {EMAIL * 5000}", b"")
         assert status == 400 and EMAIL.encode() not in body
 
 
-@pytest.mark.parametrize("text", ["cut \ud83d", "\ude00 cut", "\ud83d\ud83d\ude00"])
-def test_half_an_emoji_is_a_refusal_and_no_outage(plain, gateway, provider, text):
-    response = httpx.post(plain.url + "/sanitize", content=json.dumps({"content": [EMAIL, text]}))
-    assert (response.status_code, response.json()["blocked"]["code"]) == (200, "unreadable_content")
+@pytest.mark.parametrize(
+    ("text", "repaired"),
+    [
+        ("cut \ud83d", "cut \ufffd"),
+        ("\ude00 cut", "\ufffd cut"),
+        ("\ud83d\ud83d\ude00", "\ufffd😀"),
+        ("\\ud83d \\\ud83d", "\\ud83d \\\ufffd"),
+    ],
+)
+def test_half_an_emoji_is_repaired(plain, gateway, provider, text, repaired):
+    content = httpx.post(plain.url + "/sanitize", content=json.dumps({"content": [EMAIL, text]})).json()[
+        "content"
+    ]
+    assert content[0] != EMAIL and content[1] == repaired
     response = gateway.http.post("/v1/completions", content=json.dumps({"model": "m", "prompt": text}))
-    assert response.status_code == 400 and "surrogate pair" in response.text and not provider.requests
+    assert (response.status_code, provider.last.prompt) == (200, repaired)
 
 
 def nested(depth):

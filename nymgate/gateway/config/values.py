@@ -32,7 +32,10 @@ def _service_url(value: object) -> URL:
 
 
 def _store_url(value: object) -> URL:
-    return _url(value, "redis", "rediss", "valkey", "valkeys")
+    url = _url(value, "redis", "rediss", "valkey", "valkeys")
+    if url.password or url.query.get("password"):
+        raise ValueError("secrets come from the environment: move the password to store_password_env")
+    return url
 
 
 def _must_hold_certificates(path: Path) -> Path:

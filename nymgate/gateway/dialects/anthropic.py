@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from types import MappingProxyType
 
 from aiohttp import web
 from msgspec import Raw, Struct
@@ -24,7 +25,7 @@ from nymgate.gateway.streams.sse import event_of
 
 from . import demo, stored
 from .base import Call, ChainReader, Dialect, Endpoint, ProviderKind, References, error_fields
-from .notes import NO_TEXT, with_note
+from .notes import NO_TEXT, add_as_first_turn, with_note
 
 
 class MessagesEvents(EventReader):
@@ -86,8 +87,7 @@ class MessagesEvents(EventReader):
             for citation in objects(block.get("citations")):
                 self.sink.whole(citation)
         elif kind == "thinking":
-            if self._restores_thinking(index):
-                self.sink.text(block, "thinking", f"{index}/reasoning")
+            self._read_thinking(index, block)
         elif kind == "compaction":
             self._read_compaction(index, event, block)
         elif "input" in block:
@@ -95,7 +95,7 @@ class MessagesEvents(EventReader):
             if block["input"]:
                 self.sink.whole(event)
         elif kind != "redacted_thinking":
-            self.sink.whole(event)
+            self.sink.whole(event, signature=self._signature(index))
 
     def _read_delta(self, index: int, event: Json, delta: Json) -> None:
         match delta.get("type"):
@@ -105,33 +105,40 @@ class MessagesEvents(EventReader):
                 tool = self._tools.get(index, "")
                 self.sink.text(delta, "partial_json", f"{index}/partial_json", json=True, tool=tool)
             case "thinking_delta":
-                if self._restores_thinking(index):
-                    self.sink.text(delta, "thinking", f"{index}/reasoning")
+                self._read_thinking(index, delta)
             case "signature_delta":
                 if delta.get("signature"):
                     self._decide(index, signed=True)
             case "compaction_delta":
                 self._read_compaction(index, event, delta)
             case _:
-                self.sink.whole(event)
+                self._read_unknown_delta(index, event, delta)
+
+    def _read_unknown_delta(self, index: int, event: Json, delta: Json) -> None:
+        if any(type(value) in (dict, list) for value in delta.values()):
+            self.sink.whole(event)
+            return
+        for key in delta.keys() - {"type"}:
+            channel, tool = f"{index}/{key[:64]}/other", self._tools.get(index)
+            self.sink.text(
+                delta, key, channel, json="json" in key, tool=tool, signature=self._signature(index)
+            )
 
     def _read_compaction(self, index: int, event: Json, holder: Json) -> None:
         if holder.get("signature"):
             self._decide(index, signed=True)
-        signature = self._signatures.setdefault(index, PendingSignature())
-        if holder.get("content") and not signature.signed:
-            self.sink.unless_signed(signature)
-            self.sink.whole(event)
+        if holder.get("content") and not self._signature(index).signed:
+            self.sink.whole(event, signature=self._signature(index))
 
-    def _restores_thinking(self, index: int) -> bool:
-        signature = self._signatures.get(index) or self._signatures.setdefault(index, PendingSignature())
-        if self.signs_thinking or signature.signed:
-            return False
-        self.sink.unless_signed(signature)
-        return True
+    def _read_thinking(self, index: int, holder: Json) -> None:
+        if not self.signs_thinking:
+            self.sink.text(holder, "thinking", f"{index}/reasoning", signature=self._signature(index))
+
+    def _signature(self, index: int) -> PendingSignature:
+        return self._signatures.get(index) or self._signatures.setdefault(index, PendingSignature())
 
     def _decide(self, index: int, *, signed: bool) -> None:
-        signature = self._signatures.setdefault(index, PendingSignature())
+        signature = self._signature(index)
         if signature.signed is None:
             signature.signed = signed
 
@@ -140,11 +147,14 @@ def _event(kind: str, **fields: object) -> bytes:
     return event_of({"type": kind, **fields}, kind)
 
 
-def add_note(fields: Fields, note: str) -> None:
+def add_note(fields: Fields, note: str, has_own_prompt: bool = False) -> None:
     """As a block of its own, so that blocks with `cache_control` stay as they are."""
     system = bytes(fields.get("system", b"null"))
-    # Anthropic rejects a blank text block.
     if NO_TEXT.fullmatch(system):
+        if has_own_prompt:
+            add_as_first_turn(fields, "messages", note)
+            return
+        # Anthropic rejects a blank text block.
         system = b"[]"
     elif system.startswith(b'"'):
         system = encode([{"type": "text", "text": Raw(system)}])
@@ -205,7 +215,8 @@ class Anthropic(Dialect):
     provider, api_base, provider_kinds = "anthropic", "https://api.anthropic.com", _KINDS
     key_headers = ("authorization", "x-api-key")
     paths = _PATHS
-    request_headers = ("anthropic-.*", "x-app", "x-claude-code-session-id")
+    request_headers = ("anthropic-.*", "x-app", "x-claude-code-(session|agent|parent-agent)-id")
+    default_headers = MappingProxyType({"anthropic-version": "2023-06-01"})
     answer_headers = ("anthropic-.*",)
     account_headers = ("anthropic-organization-id",)
     query_names = ("beta", "lifecycle", "lifecycle[]", "workspace_id", "after_id", "before_id", "limit")

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Literal
 
 from aiohttp import web
@@ -22,6 +23,8 @@ class ProviderKind:
     key_header: str = "authorization"
     version: str = ""
     """Added to an `api_base` that lacks it. Empty for a kind whose `api_base` ends with the version."""
+    place_model: Callable[[str, str, str], str] | None = None
+    """Takes the path of `api_base`, the path below it and the model. Gives the path to call instead."""
 
 
 @dataclass(slots=True)
@@ -57,7 +60,8 @@ class Endpoint:
     answer: Literal["text", "figures", "audio"] = "text"
     """Only text is sanitized and restored. Figures are counts, scores and vectors."""
     events: type[EventReader] | None = None
-    add_note: Callable[[Fields, str], None] | None = None
+    add_note: Callable[[Fields, str, bool], None] | None = None
+    """Takes the body, the note, and whether a new system prompt would replace the model's own."""
     chain: ChainReader | None = None
     demo: Callable[[Json], DemoAnswer] | None = None
     cacheable: bool = False
@@ -78,12 +82,14 @@ class Dialect(ABC):
     key_headers: tuple[str, ...]
     """Where its clients put their key."""
     paths: Mapping[str, Mapping[str, Endpoint]]
-    """By path and method. A path may hold `{id}`, `{item}` and `{model}`."""
+    """By path and method. A path may hold the parts that paths.py names, such as `{id}`."""
     request_headers: tuple[str, ...]
     """Patterns for the names of the headers that go on to the provider."""
     answer_headers: tuple[str, ...]
     account_headers: tuple[str, ...] = ()
     """These name an account, so they pass only along with the caller's own key."""
+    default_headers: Mapping[str, str] = MappingProxyType({})
+    """Sent to the provider unless the caller sent its own."""
     query_names: tuple[str, ...] = ()
 
     def recognizes(self, request: web.BaseRequest) -> bool:
@@ -141,7 +147,7 @@ class Call:
     endpoint: Endpoint
     path: str
     parts: Mapping[str, str]
-    """The path's `id`, `item` and `model`, where it has them."""
+    """What stands in the path for each of its parts."""
 
 
 def error_fields(error: GatewayError) -> Json:

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Raw
 
-from nymgate.gateway.documents import encode
+from nymgate.gateway.documents import Fields, encode
 
 NO_TEXT = re.compile(rb'null|"(?: |\\[nrt])*+"')
 
@@ -19,3 +19,12 @@ def with_note(content: Raw | None, note: str) -> Raw | None:
         comma = b"" if opening == b"[" else b","
         return Raw(opening + comma + encode({"type": "text", "text": note}) + b"]")
     return None
+
+
+def add_as_first_turn(fields: Fields, name: str, note: str) -> None:
+    """For a model whose own system prompt applies only to a request without one."""
+    turns = bytes(fields.get(name, b""))
+    if turns.startswith(b'"'):
+        turns = encode([{"role": "user", "content": Raw(turns)}])
+    if turns.startswith(b"[") and (rest := turns[1:].lstrip()) != b"]":
+        fields[name] = Raw(b"[%b,%b" % (encode({"role": "user", "content": note}), rest))

@@ -8,7 +8,9 @@ from nymgate.gateway.errors import GatewayError
 from nymgate.gateway.streams.frames import (
     EventReader,
     Json,
+    PendingSignature,
     TextSink,
+    has_text,
     name_of,
     number,
     objects,
@@ -21,6 +23,11 @@ from .base import Dialect, Endpoint, ProviderKind, error_fields
 from .notes import with_note
 
 _TEXT_FIELDS = ("content", "refusal", "reasoning_content", "reasoning", "reasoning_text")
+_CHUNK_FIELDS = frozenset(
+    ("id", "object", "created", "model", "choices", "usage", "error", "prompt_filter_results")
+)
+# LiteLLM's copy of Anthropic's thinking, whose signature comes in the last piece.
+_SIGNED_LATER = "thinking_blocks"
 
 
 class ChatEvents(EventReader):
@@ -32,17 +39,29 @@ class ChatEvents(EventReader):
         self._call_numbers: dict[tuple[int, object, str], int] = {}
         self._current_call: dict[tuple[int, object], int] = {}
         self._calls: dict[int, int] = {}
+        self._thinking: dict[tuple[int, str], PendingSignature] = {}
 
     def read(self, event: Json) -> None:
+        for key, value in event.items():
+            # Beside choices, a plain string is an id or a setting.
+            if (
+                key not in _CHUNK_FIELDS
+                and (type(value) is not str or "choices" not in event)
+                and has_text(value)
+            ):
+                self.sink.whole(event, key)
         for choice in objects(event.get("choices")):
             index = number(choice, "index")
             if "text" in choice:
                 self.sink.text(choice, "text", f"{index}/text")
+            if choice.get("message"):
+                self.sink.whole(choice, "message")
             delta = part(choice, "delta")
             for key, value in delta.items():
                 if value:
                     self._read_field(index, delta, key)
             if choice.get("finish_reason"):
+                self._end_thinking(index)
                 self.sink.close(f"{index}/")
 
     @staticmethod
@@ -59,39 +78,69 @@ class ChatEvents(EventReader):
         )
 
     def _read_field(self, index: int, delta: Json, key: str) -> None:
+        value = delta[key]
+        if (
+            self._thinking
+            and key in ("content", "tool_calls")
+            and not (key == "content" and type(value) is list)
+        ):
+            self._end_thinking(index)
         if key in _TEXT_FIELDS:
             self.sink.text(delta, key, f"{index}/{key}")
-            for piece in objects(delta[key]):
-                self.sink.text(piece, "text", f"{index}/{key}")
-                for thought in objects(piece.get("thinking")):
-                    self.sink.text(thought, "text", f"{index}/reasoning")
+            for piece in objects(value):
+                if piece.get("type") == "thinking" or "thinking" in piece:
+                    self._read_thinking(index, piece, objects(piece.get("thinking")), f"{index}/reasoning")
+                elif piece.get("text"):
+                    self._end_thinking(index)
+                    self.sink.text(piece, "text", f"{index}/{key}")
         elif key == "tool_calls":
-            for call in objects(delta[key]):
+            for call in objects(value):
                 channel = f"{index}/tool_calls/{self._call_number(index, call)}"
-                self._tool_input(part(call, "function"), "arguments", channel)
-                self._tool_input(part(call, "custom"), "input", channel)
+                self._tool_input(call, "function", "arguments", channel)
+                self._tool_input(call, "custom", "input", channel)
         elif key == "function_call":
-            self._tool_input(part(delta, key), "arguments", f"{index}/function_call")
+            self._tool_input(delta, key, "arguments", f"{index}/function_call")
         elif key == "reasoning_details":
-            for detail in objects(delta[key]):
+            for detail in objects(value):
                 channel = f"{index}/{key}/{number(detail, 'index')}"
                 self.sink.text(detail, "summary", f"{channel}/summary")
                 # OpenRouter names a format for reasoning that a signature will follow.
-                if detail.get("format") == "unknown" and not detail.get("signature"):
-                    self.sink.text(detail, "text", channel)
+                texts = [detail] if detail.get("format") == "unknown" else []
+                self._read_thinking(index, detail, texts, channel)
         elif key == "audio":
             self.sink.text(part(delta, key), "transcript", f"{index}/transcript")
-        elif key == "annotations":
-            for annotation in objects(delta[key]):
-                self.sink.whole(annotation)
-        elif key != "role":
-            # A field of the provider's own. The sanitizer restores no channel whose name ends with
-            # "thinking", taking it for signed, so the name must not end with the field's.
-            self.sink.text(delta, key, f"{index}/{key[:64]}/other")
+        elif type(value) is str:
+            if key != "role":
+                # A field of the provider's own. The sanitizer restores no channel whose name ends with
+                # "thinking", taking it for signed, so the name must not end with the field's.
+                self.sink.text(delta, key, f"{index}/{key[:64]}/other")
+        elif key != _SIGNED_LATER and _SIGNED_LATER not in part(delta, key) and has_text(value):
+            self.sink.whole(delta, key)
 
-    def _tool_input(self, holder: Json, key: str, channel: str) -> None:
+    def _read_thinking(self, index: int, block: Json, texts: list[Json], channel: str) -> None:
+        """Thinking is restored only if the answer goes on without a signature having come."""
+        signature = self._thinking.setdefault((index, channel), PendingSignature())
+        if block.get("signature"):
+            if signature.restored:
+                # Too late. With a signature, the real values in the block would go back to the provider unscanned.
+                self.sink.drop(block, "signature")
+            else:
+                signature.signed = True
+        for each in () if self.signs_thinking else texts:
+            self.sink.text(each, "text", channel, signature=signature)
+
+    def _end_thinking(self, index: int) -> None:
+        for (choice, channel), signature in self._thinking.items():
+            if choice == index and signature.signed is None:
+                signature.signed = False
+                self.sink.close(channel)
+
+    def _tool_input(self, call: Json, kind: str, key: str, channel: str) -> None:
+        holder = part(call, kind)
         if name := name_of(holder):
             self._tools[channel] = name
+        if type(holder.get(key)) in (dict, list):
+            self.sink.whole(call, kind)
         self.sink.text(holder, key, channel, json=key == "arguments", tool=self._tools.get(channel, ""))
 
     def _call_number(self, choice: int, call: Json) -> int:
@@ -115,7 +164,7 @@ class ChatEvents(EventReader):
         return self._calls[choice]
 
 
-def add_note(fields: Fields, note: str) -> None:
+def add_note(fields: Fields, note: str, has_own_prompt: bool = False) -> None:
     messages = value_of(fields, "messages", list[Fields])
     if not messages:
         return
@@ -128,7 +177,7 @@ def add_note(fields: Fields, note: str) -> None:
             message["content"] = content
             fields["messages"] = raw(messages)
             return
-    fields["messages"] = raw([{"role": "system", "content": note}, *messages])
+    fields["messages"] = raw([{"role": "user" if has_own_prompt else "system", "content": note}, *messages])
 
 
 def _demo_chat(request: Json) -> demo.DemoAnswer:
@@ -195,15 +244,22 @@ _PATHS = {
     "/v1/models": {"GET": _MODELS},
     "/v1/models/{model}": {"GET": _MODELS},
 }
+_KINDS_WITHOUT_VERSION = "openai openai_compatible ollama ollama_cloud llama_cpp tei"
+_KINDS_WITH_VERSION = """aleph_alpha baichuan bedrock cloud_ru cohere databricks deepseek doubao ernie falcon fireworks
+    gemini gigachat groq hunyuan kimi krutrim meta_llama_api minimax mistral mts_ai naver nebius openrouter
+    ovhcloud perplexity qwen rakuten rinna sarvam scaleway together upstage vertex xai yandex_gpt yi zhipu"""
+
+
+def _azure_path(base: str, path: str, model: str) -> str:
+    """Azure's older API, whose base ends with /openai, has the model in every path but those of Responses."""
+    in_deployment = base.endswith("/openai") and not path.startswith("/responses")
+    return f"/deployments/{model.replace('/', '-').lstrip('.')}{path}" if in_deployment else path
+
+
 _KINDS = {
-    **dict.fromkeys(
-        ("openai", "openai_compatible", "ollama", "ollama_cloud", "llama_cpp", "tei"),
-        ProviderKind(version="/v1"),
-    ),
-    **dict.fromkeys(
-        ("bedrock", "cohere", "gemini", "groq", "mistral", "openrouter", "vertex", "xai"), ProviderKind()
-    ),
-    "azure_openai": ProviderKind(key_header="api-key"),
+    **dict.fromkeys(_KINDS_WITHOUT_VERSION.split(), ProviderKind(version="/v1")),
+    **dict.fromkeys(_KINDS_WITH_VERSION.split(), ProviderKind()),
+    "azure_openai": ProviderKind(key_header="api-key", place_model=_azure_path),
 }
 
 
@@ -214,6 +270,7 @@ class OpenAI(Dialect):
     request_headers = (
         "openai-beta",
         "x-openai-subagent",
+        "x-openai-internal-codex-responses-lite",
         "x-codex-.*",
         "originator",
         "session[-_]id",

@@ -7,11 +7,12 @@ from aiohttp import web
 from nymgate.gateway.errors import GatewayError
 
 from .anthropic import Anthropic
+from .azure import Azure
 from .base import Call, Dialect
 from .openai import OpenAI
 from .responses import Responses
 
-DIALECTS: tuple[Dialect, ...] = (OpenAI(), Responses(), Anthropic())
+DIALECTS: tuple[Dialect, ...] = (OpenAI(), Responses(), Azure(), Anthropic())
 DEFAULT_PROVIDERS = {dialect.provider: dialect.api_base for dialect in DIALECTS}
 PROVIDER_KINDS = {name: kind for dialect in DIALECTS for name, kind in dialect.provider_kinds.items()}
 
@@ -19,6 +20,7 @@ PROVIDER_KINDS = {name: kind for dialect in DIALECTS for name, kind in dialect.p
 _PARTS = {
     "id": r"(?P<id>[\w=-]{1,1024})",
     "item": r"(?P<item>[\w=-]{1,1024})",
+    "deployment": r"(?P<deployment>\w[\w.-]{0,255})",
     "model": r"(?P<model>\w[\w.:@+-]*(?:/\w[\w.:@+-]*)*)",
 }
 _PATHS = [(path, dialect, methods) for dialect in DIALECTS for path, methods in dialect.paths.items()]

@@ -21,7 +21,7 @@ from nymgate.gateway.streams.sse import event_of
 
 from . import demo, stored
 from .base import Call, ChainReader, Endpoint, References
-from .notes import NO_TEXT, with_note
+from .notes import NO_TEXT, add_as_first_turn, with_note
 from .openai import OpenAI
 
 # For each type of event, less its ".delta" or ".done": the start of its channel's name within the output
@@ -39,8 +39,13 @@ _TOOL_INPUT = {
     "response.custom_tool_call_input": "input",
     "response.code_interpreter_call_code": "code",
     "response.shell_call_command": "command",
+    "response.apply_patch_call_operation_diff": "diff",
 }
 _SHELL_OUTPUT = "response.shell_call_output_content"
+_NEW_PARTS = {
+    "response.content_part.added": "content_index",
+    "response.reasoning_summary_part.added": "summary_index",
+}
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 _NO_TEXT = ("error", "keepalive", "response.audio.delta", "response.image_generation_call.partial_image")
 _PLACE = ("sequence_number", "item_id", "output_index", "content_index")
@@ -53,6 +58,8 @@ class ResponsesEvents(EventReader):
     def __init__(self, sink: TextSink, signs_thinking: bool) -> None:
         super().__init__(sink, signs_thinking)
         self._tools: dict[int, str] = {}
+        self._announced: set[tuple[int, str, int]] = set()
+        self._current: dict[tuple[int, str], str] = {}
 
     def read(self, event: Json) -> None:
         kind = event.get("type")
@@ -61,23 +68,30 @@ class ResponsesEvents(EventReader):
         stem, _, step = kind.rpartition(".")
         output = number(event, "output_index")
         if step == "delta" and stem in _PROSE:
-            self.sink.text(event, "delta", _channel(event, stem, output))
+            self.sink.text(event, "delta", self._prose_channel(event, stem, output))
         elif stem in _TOOL_INPUT:
             self._read_tool_input(event, stem, step, output)
         elif step == "delta" and stem == _SHELL_OUTPUT:
             for name in ("stdout", "stderr"):
                 self.sink.text(part(event, "delta"), name, _channel(event, stem, output) + name)
+        elif step == "delta" and type(event.get("delta")) is str:
+            if not stem.endswith("audio"):
+                channel, tool = _channel(event, stem, output), self._tools.get(output)
+                self.sink.text(event, "delta", channel, json=stem.endswith("arguments"), tool=tool)
         else:
             if kind == "response.output_item.added":
                 item = part(event, "item")
-                self._tools[output] = name_of(item) or str(item.get("type", "")).removesuffix("_call")
+                if name_of(item) or str(item.get("type")).endswith("_call"):
+                    self._tools[output] = name_of(item) or str(item["type"]).removesuffix("_call")
+            elif kind in _NEW_PARTS:
+                self._announced.add((output, _NEW_PARTS[kind], number(event, _NEW_PARTS[kind])))
             elif kind == "response.output_item.done":
                 self._tools.pop(output, None)
                 self.sink.close(f"{output}/")
             elif kind in _ENDINGS:
                 self.sink.close()
-            elif step == "done" and (stem in _PROSE or stem == _SHELL_OUTPUT):
-                self.sink.close(_channel(event, stem, output))
+            elif step == "done":
+                self.sink.close(self._current.pop((output, stem), "") or _channel(event, stem, output))
             if any(
                 type(value) in _PAYLOADS and key not in ("type", "item_id") for key, value in event.items()
             ):
@@ -88,9 +102,23 @@ class ResponsesEvents(EventReader):
         place = {key: like[key] for key in _PLACE if key in like}
         return _event("output_text.delta", {**place, "delta": text, "logprobs": []})
 
+    def _prose_channel(self, event: Json, stem: str, output: int) -> str:
+        """Some vLLM versions raise the index with every delta, so only an announced one starts a new text."""
+        counter = _PROSE[stem][1]
+        if (output, stem) not in self._current or (
+            output,
+            counter,
+            number(event, counter),
+        ) in self._announced:
+            self._current[output, stem] = _channel(event, stem, output)
+        return self._current[output, stem]
+
     def _read_tool_input(self, event: Json, stem: str, step: str, output: int) -> None:
         field, channel = _TOOL_INPUT[stem], _channel(event, stem, output)
         json, tool = field == "arguments", self._tools.get(output, "")
+        if any(type(event.get(key)) in (dict, list) for key in (field, "delta")):
+            self.sink.whole(event)
+            return
         if step != "done":
             self.sink.text(event, "delta" if step == "delta" else field, channel, json=json, tool=tool)
             return
@@ -106,7 +134,7 @@ def _channel(event: Json, stem: str, output: int) -> str:
         return f"{output}/{group}{number(event, counter)}"
     if stem == _SHELL_OUTPUT:
         return f"{output}/output/{number(event, 'command_index')}/"
-    field = _TOOL_INPUT[stem]
+    field = _TOOL_INPUT.get(stem) or f"{stem[-64:]}/other"
     return f"{output}/command/{number(event, 'command_index')}" if field == "command" else f"{output}/{field}"
 
 
@@ -114,9 +142,11 @@ def _event(kind: str, fields: Json) -> bytes:
     return event_of({"type": f"response.{kind}", **fields}, f"response.{kind}")
 
 
-def add_note(fields: Fields, note: str) -> None:
+def add_note(fields: Fields, note: str, has_own_prompt: bool = False) -> None:
     instructions = bytes(fields.get("instructions", b"null"))
-    if NO_TEXT.fullmatch(instructions):
+    if NO_TEXT.fullmatch(instructions) and has_own_prompt:
+        add_as_first_turn(fields, "input", note)
+    elif NO_TEXT.fullmatch(instructions):
         fields["instructions"] = raw(note)
     elif instructions.startswith(b'"') and (extended := with_note(Raw(instructions), note)):
         fields["instructions"] = extended

@@ -43,7 +43,7 @@ class SanitizeCalls:
             fields[alias] = items
         if reply.note and exchange.endpoint.add_note:
             await give_way(len(reply.content))
-            exchange.endpoint.add_note(fields, reply.note)
+            exchange.endpoint.add_note(fields, reply.note, exchange.destination.has_own_system_prompt)
         await give_way(len(reply.content))
         if counts := self._metrics.count_findings("request", reply.findings):
             exchange.report["findings"] = counts
@@ -61,12 +61,15 @@ class SanitizeCalls:
             if reply.blocked:
                 raise ViolationError("the sanitizer refused the answer")
         except ContractError as error:
-            self._metrics.sanitizer_errors.inc()
-            exchange.warn("response_unsanitized", str(error))
+            self.count_unsanitized_answer(exchange, str(error))
             return body
         if counts := self._metrics.count_findings("response", reply.findings):
             exchange.report["response_findings"] = counts
         return bytes(reply.content)
+
+    def count_unsanitized_answer(self, exchange: Exchange, reason: str) -> None:
+        self._metrics.sanitizer_errors.inc()
+        exchange.warn("response_unsanitized", reason)
 
     async def is_ready(self) -> bool:
         """Whether requests would be served now."""

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from nymgate.contract.stream_sender import Delta
 from nymgate.gateway.documents import encode
+from nymgate.gateway.odd_json import made_odd_again
 
 from .sse import with_data
 
@@ -17,53 +18,77 @@ class PendingSignature:
     """Whether a block turns out to be signed, which a stream tells only at the block's end."""
 
     signed: bool | None = None
+    restored: bool = False
+    """Whether a real value has gone out in the block."""
 
 
 class Frame:
     """One event, and the replies from the sanitizer that it still waits for."""
 
-    __slots__ = ("changed", "deltas", "event", "signature", "source", "waits")
+    __slots__ = ("changed", "deltas", "event", "is_odd", "signature", "source", "waits")
 
     def __init__(self, source: bytes) -> None:
         self.source = source
         self.event: Any = None
-        self.deltas: list[tuple[Json, str, Delta]] = []
+        self.is_odd = False
+        self.deltas: list[tuple[Json, str, Delta, PendingSignature | None]] = []
         self.signature: PendingSignature | None = None
+        """For an event that is restored whole, that of its block."""
         self.waits = 0
         """How many of its parts /restore has yet to give back."""
         self.changed = False
+
+    def decide(self, *, signed: bool) -> None:
+        """Settle the signatures that the frame still waits for."""
+        for signature in (self.signature, *(each[3] for each in self.deltas)):
+            if signature and signature.signed is None:
+                signature.signed = signed
 
     def render(self) -> bytes | None:
         """None while the frame must wait."""
         if self.signature and self.signature.signed:
             return self.source
-        if self.waits:
+        if self.waits or (self.changed and self.signature and self.signature.signed is None):
             return None
-        for holder, key, delta in self.deltas:
+        for holder, key, delta, signature in self.deltas:
+            if signature and signature.signed:
+                continue
             if delta.waits:
                 return None
             if delta.text != delta.original:
+                if signature:
+                    if signature.signed is None:
+                        return None
+                    signature.restored = True
                 holder[key], self.changed = delta.text, True
         if not self.changed:
             return self.source
-        if self.signature and self.signature.signed is None:
-            return None
-        return with_data(self.source, encode(self.event))
+        data = encode(self.event)
+        return with_data(self.source, made_odd_again(data) if self.is_odd else data)
 
 
 class TextSink(Protocol):
-    """How a dialect says where the current event has text."""
+    """How a dialect says where the current event has text. With a `signature`, it stays as it is if signed."""
 
     def text(
-        self, holder: Json, key: str, channel: str, *, json: bool = False, tool: str | None = None
+        self,
+        holder: Json,
+        key: str,
+        channel: str,
+        *,
+        json: bool = False,
+        tool: str | None = None,
+        signature: PendingSignature | None = None,
     ) -> None:
         """`holder[key]`, if it is a string, continues `channel`."""
 
-    def whole(self, holder: Json) -> None:
-        """The strings in `holder` are whole texts, to be restored as in a buffered answer."""
+    def whole(
+        self, holder: Json, key: str | None = None, *, signature: PendingSignature | None = None
+    ) -> None:
+        """The strings in `holder`, or under its `key`, are whole texts, to be restored as a buffered answer is."""
 
-    def unless_signed(self, signature: PendingSignature) -> None:
-        """The event goes out untouched if its block turns out to be signed."""
+    def drop(self, holder: Json, key: str) -> None:
+        """Take a field out of the event."""
 
     def close(self, prefix: str = "") -> None:
         """The channel of this name has ended, or with a final slash, all below it. By default, all."""
@@ -108,3 +133,14 @@ def number(holder: Json, key: str, default: int = 0) -> int:
 def name_of(holder: Json) -> str:
     value = holder.get("name")
     return value if type(value) is str else ""
+
+
+def has_text(value: object) -> bool:
+    """Whether a string stands anywhere in `value`."""
+    waiting = [value]
+    while waiting:
+        each = waiting.pop()
+        if type(each) is str and each:
+            return True
+        waiting += each.values() if type(each) is dict else each if type(each) is list else ()
+    return False

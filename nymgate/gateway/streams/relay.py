@@ -24,13 +24,14 @@ from typing import Protocol
 
 from nymgate.contract.duplex import Duplex
 from nymgate.contract.envelopes import RestoreReply
-from nymgate.contract.errors import ContractError, TransportError
+from nymgate.contract.errors import ContractError, RefusedError, TransportError
 from nymgate.gateway.errors import GatewayError
 
 from .restorer import StreamRestorer
 
 # Waiting for the end of the reply lets the next stream reuse the connection.
 LINGER_SECONDS = 1.0
+MAX_REFUSALS = 3
 
 _lingering: set[asyncio.Task[None]] = set()
 
@@ -63,6 +64,8 @@ class RestoringRelay:
         self._deadline = asyncio.timeout(None)
         self._timer: asyncio.TimerHandle | None = None
         self._owed_since = 0.0
+        self._unconfirmed: list[tuple[bytes, bool]] | None = []
+        """The writes before the first reply, to be repeated if the stream is refused."""
 
     async def run(self, events: AsyncIterator[bytes]) -> None:
         """A provider's failure is raised only after the caller has all the text that came before it."""
@@ -119,8 +122,14 @@ class RestoringRelay:
             if not self._timer:
                 self._timer = self._loop.call_at(self._owed_since + self._timeout, self._check_clock)
             if self._duplex and (lines := sender.data_to_send()):
+                last = end and not sender.backlog
+                if self._unconfirmed is not None:
+                    self._unconfirmed.append((lines, last))
                 try:
-                    await self._duplex.write(lines, end=end and not sender.backlog)
+                    await self._duplex.write(lines, end=last)
+                except RefusedError:
+                    # The task that reads replies meets this too, and opens another stream.
+                    pass
                 except ContractError as error:
                     await self._fail(str(error))
             else:
@@ -129,13 +138,13 @@ class RestoringRelay:
     async def _read_replies(self) -> None:
         try:
             async with self._deadline:
-                self._duplex = duplex = await self._open_stream()
-                self._progress.set()
-                while data := await duplex.read():
+                duplex, data = await self._open_until_accepted()
+                while data:
                     if self._sender.receive(data):
                         self._owed_since = self._loop.time()
                         await self._deliver()
                         self._progress.set()
+                    data = await duplex.read()
                 raise TransportError("the sanitizer ended the restore stream")
         except ContractError as error:
             await self._fail(str(error), parts_too=self._sender.owed or not self._sender.ended)
@@ -144,6 +153,28 @@ class RestoringRelay:
         finally:
             if self._duplex:
                 self._duplex.close()
+
+    async def _open_until_accepted(self) -> tuple[Duplex, bytes]:
+        """The stream and its first bytes. A draining server refuses a stream unread, and another takes it."""
+        refusals = 0
+        while True:
+            duplex = None
+            try:
+                duplex = await self._open_stream()
+                for lines, last in self._unconfirmed or ():
+                    await duplex.write(lines, end=last)
+                self._duplex = duplex
+                self._progress.set()
+                first = await duplex.read()
+            except BaseException as error:
+                self._duplex, refusals = None, refusals + 1
+                if duplex:
+                    duplex.close()
+                if not isinstance(error, RefusedError) or refusals > MAX_REFUSALS:
+                    raise
+            else:
+                self._unconfirmed = None
+                return duplex, first
 
     async def _restore_parts(self) -> None:
         try:

@@ -3,6 +3,8 @@
 import re
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
 import msgspec
 
@@ -11,6 +13,7 @@ from nymgate.contract.errors import ViolationError
 from nymgate.contract.stream_sender import StreamSender
 from nymgate.contract.wire import decode
 from nymgate.gateway.documents import encode
+from nymgate.gateway.odd_json import DECODER, made_strict
 
 from .frames import EventReader, Frame, Json, PendingSignature
 from .sse import data_of, split_events
@@ -21,8 +24,14 @@ _MAX_CLUES = 32
 _WORD = re.compile(r"[A-Za-z0-9_]+")
 
 # Numbers keep their spelling.
-_EVENT = msgspec.json.Decoder(float_hook=msgspec.Raw)
 _PARTS = msgspec.json.Decoder(list[Json], float_hook=msgspec.Raw)
+
+
+class _Part(NamedTuple):
+    frame: Frame
+    holder: Json
+    sent: Json
+    """The holder itself, or one field of it."""
 
 
 def clues_to(findings: Sequence[Finding]) -> list[bytes] | None:
@@ -49,12 +58,14 @@ class StreamRestorer:
         clues: list[bytes] | None = None,
     ) -> None:
         self.sender = sender
+        self.skipped_events = False
+        """Whether an event could not be read, and so went out as it came."""
         self._reader = reader(self, signs_thinking)
         self._clues = clues
         self._frames: deque[Frame] = deque()
         self._held_bytes = 0
-        self._waiting: list[tuple[Frame, Json]] = []
-        self._away: list[tuple[Frame, Json]] = []
+        self._waiting: list[_Part] = []
+        self._away: list[_Part] = []
         self._parts_lost = False
 
     @property
@@ -80,10 +91,9 @@ class StreamRestorer:
             self._frames.append(frame)
             if data := data_of(source):
                 try:
-                    frame.event = _EVENT.decode(data)
+                    frame.event = DECODER.decode(data)
                 except (ValueError, RecursionError):
-                    # [DONE], or an event that may have text which held text must not jump over.
-                    self.close()
+                    self._read_odd(frame, data)
                 if type(frame.event) is dict:
                     self._reader.read(frame.event)
 
@@ -92,20 +102,18 @@ class StreamRestorer:
         if self.sender.owed or self._waiting or self._away:
             return
         frame = self._frames[0]
-        if frame.signature and frame.signature.signed is None:
-            frame.signature.signed = True
-        for _, _, delta in frame.deltas:
+        frame.decide(signed=True)
+        for _, _, delta, _ in frame.deltas:
             self.sender.close_holder_of(delta)
 
     def finish(self) -> None:
         for frame in self._frames:
-            if frame.signature and frame.signature.signed is None:
-                frame.signature.signed = False
+            frame.decide(signed=False)
         self.sender.end()
 
     def fail(self) -> None:
         self.sender.fail()
-        for frame, _ in self._waiting + self._away:
+        for frame, _, _ in self._waiting + self._away:
             frame.waits, self._parts_lost = 0, True
         self._waiting, self._away = [], []
 
@@ -119,30 +127,38 @@ class StreamRestorer:
     def parts_to_restore(self) -> bytes:
         """A JSON list. One list is away at a time."""
         self._away, self._waiting = self._waiting, []
-        return encode([holder for _, holder in self._away])
+        return encode([each.sent for each in self._away])
 
     def accept_parts(self, content: bytes | msgspec.Raw) -> None:
         parts = decode(content, _PARTS)
         if len(parts) != len(self._away):
             raise ViolationError("the reply's content has another shape than was sent")
-        for (frame, holder), restored in zip(self._away, parts, strict=True):
-            if restored != holder:
-                holder.clear()
+        for (frame, holder, sent), restored in zip(self._away, parts, strict=True):
+            if restored != sent:
+                sent.clear()
                 holder.update(restored)
                 frame.changed = True
             frame.waits -= 1
         self._away = []
 
     def text(
-        self, holder: Json, key: str, channel: str, *, json: bool = False, tool: str | None = None
+        self,
+        holder: Json,
+        key: str,
+        channel: str,
+        *,
+        json: bool = False,
+        tool: str | None = None,
+        signature: PendingSignature | None = None,
     ) -> None:
         text = holder.get(key)
-        if text and type(text) is str:
-            self._frames[-1].deltas.append(
-                (holder, key, self.sender.delta(channel, text, json=json, tool=tool))
-            )
+        if text and type(text) is str and not (signature and signature.signed):
+            delta = self.sender.delta(channel, text, json=json, tool=tool)
+            self._frames[-1].deltas.append((holder, key, delta, signature))
 
-    def whole(self, holder: Json) -> None:
+    def whole(
+        self, holder: Json, key: str | None = None, *, signature: PendingSignature | None = None
+    ) -> None:
         frame = self._frames[-1]
         if self._clues is not None and not any(clue in frame.source for clue in self._clues):
             return
@@ -150,10 +166,12 @@ class StreamRestorer:
             self._parts_lost = True
         else:
             frame.waits += 1
-            self._waiting.append((frame, holder))
+            frame.signature = signature
+            self._waiting.append(_Part(frame, holder, holder if key is None else {key: holder[key]}))
 
-    def unless_signed(self, signature: PendingSignature) -> None:
-        self._frames[-1].signature = signature
+    def drop(self, holder: Json, key: str) -> None:
+        del holder[key]
+        self._frames[-1].changed = True
 
     def close(self, prefix: str = "") -> None:
         if prefix and not prefix.endswith("/"):
@@ -162,3 +180,11 @@ class StreamRestorer:
         for channel in self.sender.open_channels:
             if channel.startswith(prefix):
                 self.sender.close(channel)
+
+    def _read_odd(self, frame: Frame, data: bytes) -> None:
+        with suppress(ValueError, RecursionError):
+            frame.event, frame.is_odd = DECODER.decode(made_strict(data) or b""), True
+            return
+        self.skipped_events |= data != b"[DONE]"
+        # The event may have text, which held text must not jump over.
+        self.close()

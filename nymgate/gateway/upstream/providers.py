@@ -1,6 +1,7 @@
 """Calls providers."""
 
 import asyncio
+import codecs
 import ssl
 from collections.abc import AsyncIterator
 from functools import lru_cache
@@ -13,14 +14,16 @@ from yarl import URL
 
 from nymgate.common.access import is_loopback
 from nymgate.common.config import ConfigError
-from nymgate.contract.client import HTTP_ERRORS, read_at_most
+from nymgate.common.serving import MAX_HEADER_BYTES
+from nymgate.contract.client import HTTP_ERRORS
 from nymgate.gateway.config.tables import DEMO, GatewayConfig, Provider
 from nymgate.gateway.config.values import proxy_url
 from nymgate.gateway.dialects import PROVIDER_KINDS
 from nymgate.gateway.documents import LARGE_BYTES, encode
 from nymgate.gateway.errors import GatewayError
 from nymgate.gateway.exchange import Answer, Exchange, Outbound
-from nymgate.gateway.streams.sse import EventBuffer
+from nymgate.gateway.odd_json import is_cut_short
+from nymgate.gateway.streams.sse import EventBuffer, data_of
 
 from .egress import EgressDeniedError
 from .headers import answer_headers
@@ -28,13 +31,14 @@ from .routing import providers_of
 
 CONNECT_SECONDS = 10
 MAX_ANSWER_BYTES = 128 * 1024 * 1024
+_EVENTS = "text/event-stream"
 
 
 class _Access:
     """What it takes to reach one provider."""
 
     def __init__(self, provider: Provider) -> None:
-        kind = PROVIDER_KINDS[provider.kind]
+        self._kind = kind = PROVIDER_KINDS[provider.kind]
         self.name = provider.name
         self.proxy = provider.egress_proxy or _proxy_from_environment(provider.api_base)
         self.tls: ssl.SSLContext | bool = True
@@ -53,7 +57,9 @@ class _Access:
             self._prefix += kind.version
         self.url = lru_cache(maxsize=64)(self._url)
 
-    def _url(self, path: str) -> URL:
+    def _url(self, path: str, model: str | None) -> URL:
+        if self._kind.place_model and model:
+            path = self._kind.place_model(self._prefix, path, model)
         return self._base.with_path(self._prefix + path, keep_query=True)
 
 
@@ -65,6 +71,7 @@ class Providers:
             connector=aiohttp.TCPConnector(limit=0, resolver=resolver),
             timeout=aiohttp.ClientTimeout(total=None, connect=CONNECT_SECONDS, sock_read=self._patience),
             cookie_jar=aiohttp.DummyCookieJar(),
+            max_field_size=MAX_HEADER_BYTES,
         )
 
     def signs_thinking(self, name: str) -> bool:
@@ -84,20 +91,48 @@ class Providers:
         headers = answer_headers(response.headers, outbound.own_key)
         answer = Answer(response.status, headers, closers=[response.close])
         kind = headers.get("content-type", "").lower()
-        if answer.ok and ("text/event-stream" in kind or (exchange.streamed and "json" not in kind)):
-            answer.chunks, answer.is_events = self._events(access, response), True
-        elif answer.ok and exchange.endpoint.answer == "audio":
-            answer.chunks = self._chunks(access, response)
-        else:
-            answer.body = await self._body(access, response)
+        chunks = self._chunks(access, response)
+        try:
+            # A caller that followed the redirect would send its raw request there.
+            if 300 <= response.status < 400:
+                message = (
+                    f"Provider {access.name} answered with a redirect, which is not followed. Check api_base."
+                )
+                raise GatewayError("provider_redirected", message)
+            is_events, start = answer.ok and _EVENTS in kind, b""
+            if answer.ok and exchange.streamed and not is_events:
+                # Providers mislabel both ways, so the first bytes decide.
+                start = await _first_bytes(chunks)
+                if is_events := not start.startswith((b"{", b"[")):
+                    headers["content-type"] = _EVENTS
+            if is_events:
+                answer.chunks, answer.is_events = _events(access, start, chunks), True
+            elif answer.ok and exchange.endpoint.answer == "audio":
+                answer.chunks = chunks
+            else:
+                answer.body = await _whole_body(start, chunks)
+                # aiohttp notices neither a cut gzip body nor the cut of one with no stated length.
+                unchecked = "content-encoding" in response.headers or response.content_length is None
+                if (
+                    answer.ok
+                    and unchecked
+                    and "json" in kind
+                    and response.status != 204
+                    and is_cut_short(answer.body)
+                ):
+                    raise _cut(access)
+        except BaseException:
+            response.close()
+            raise
         return answer
 
     async def close(self) -> None:
         await self._session.close()
 
     async def _send(self, access: _Access, exchange: Exchange, outbound: Outbound) -> aiohttp.ClientResponse:
-        headers = {**outbound.headers, **(exchange.caller.own_keys if outbound.own_key else access.key)}
-        url = access.url(outbound.path)
+        key = exchange.caller.own_keys if outbound.own_key else access.key
+        headers = {**exchange.dialect.default_headers, **outbound.headers, **key}
+        url = access.url(outbound.path, exchange.destination.model)
         if outbound.query:
             url = url.extend_query([pair for pair in outbound.query if pair[0] not in url.query])
         data: bytes | aiohttp.FormData | None = outbound.body or None
@@ -118,23 +153,6 @@ class Providers:
             proxy=access.proxy,
         )
 
-    async def _body(self, access: _Access, response: aiohttp.ClientResponse) -> bytes:
-        try:
-            # A caller that followed the redirect would send its raw request there.
-            if 300 <= response.status < 400:
-                message = (
-                    f"Provider {access.name} answered with a redirect, which is not followed. Check api_base."
-                )
-                raise GatewayError("provider_redirected", message)
-            body = await read_at_most(response.content, MAX_ANSWER_BYTES)
-        except HTTP_ERRORS as error:
-            raise self._failure(access, error, "provider_cut") from None
-        finally:
-            response.release()
-        if body is None:
-            raise GatewayError("answer_too_large", f"The answer is larger than {MAX_ANSWER_BYTES >> 20} MiB.")
-        return body
-
     async def _chunks(self, access: _Access, response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
         try:
             while chunk := await response.content.readany():
@@ -142,21 +160,13 @@ class Providers:
         except HTTP_ERRORS as error:
             raise self._failure(access, error, "provider_cut") from None
 
-    async def _events(self, access: _Access, response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
-        buffer = EventBuffer()
-        async for chunk in self._chunks(access, response):
-            if events := buffer.feed(chunk):
-                yield events
-        if rest := buffer.finish():
-            yield rest
-
     def _failure(self, access: _Access, error: Exception, code: str) -> GatewayError:
         if isinstance(error, TimeoutError) and not isinstance(error, aiohttp.ConnectionTimeoutError):
             return GatewayError(
                 "provider_timeout", f"Provider {access.name} sent nothing for {self._patience:g} s."
             )
         if code == "provider_cut":
-            return GatewayError(code, f"Provider {access.name} cut the connection before its answer ended.")
+            return _cut(access)
         cause = error.__cause__
         if isinstance(cause, EgressDeniedError):
             reason = cause.strerror
@@ -165,6 +175,40 @@ class Providers:
         else:
             reason = type(error).__name__
         return GatewayError(code, f"Provider {access.name} cannot be reached ({reason}).")
+
+
+def _cut(access: _Access) -> GatewayError:
+    return GatewayError("provider_cut", f"Provider {access.name} cut the connection before its answer ended.")
+
+
+async def _first_bytes(chunks: AsyncIterator[bytes]) -> bytes:
+    """From the first that is no blank and no part of a BOM. Some providers send blanks to keep a call alive."""
+    async for chunk in chunks:
+        if start := chunk.lstrip(codecs.BOM_UTF8 + b" \t\r\n"):
+            return start
+    return b""
+
+
+async def _whole_body(start: bytes, chunks: AsyncIterator[bytes]) -> bytes:
+    pieces, size = [start], len(start)
+    async for chunk in chunks:
+        if (size := size + len(chunk)) > MAX_ANSWER_BYTES:
+            raise GatewayError("answer_too_large", f"The answer is larger than {MAX_ANSWER_BYTES >> 20} MiB.")
+        pieces.append(chunk)
+    return b"".join(pieces)
+
+
+async def _events(access: _Access, start: bytes, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    buffer = EventBuffer()
+    if events := buffer.feed(start):
+        yield events
+    async for chunk in chunks:
+        if events := buffer.feed(chunk):
+            yield events
+    if rest := buffer.finish():
+        if (data := data_of(rest)) and is_cut_short(data):
+            raise _cut(access)
+        yield rest
 
 
 def _demo_answer(exchange: Exchange, body: bytes) -> Answer:
@@ -179,7 +223,7 @@ def _demo_answer(exchange: Exchange, body: bytes) -> Answer:
         for event in made.events or ():
             yield event
 
-    return Answer(200, {"content-type": "text/event-stream"}, chunks=events(), is_events=True)
+    return Answer(200, {"content-type": _EVENTS}, chunks=events(), is_events=True)
 
 
 def _form(outbound: Outbound) -> aiohttp.FormData:

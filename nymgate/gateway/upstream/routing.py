@@ -27,10 +27,16 @@ def providers_of(config: GatewayConfig) -> list[Provider]:
     return list(config.providers) or _DEFAULT_PROVIDERS
 
 
+def _is_ollama(provider: Provider) -> bool:
+    """It is often set up under a general kind, but seldom moved from its port."""
+    return provider.kind.startswith("ollama") or provider.api_base.port == 11434
+
+
 class Router:
     def __init__(self, config: GatewayConfig) -> None:
         self.passes_through = not config.providers
         self._providers = {provider.name: provider for provider in providers_of(config)}
+        self._with_own_prompts = {name for name, provider in self._providers.items() if _is_ollama(provider)}
         self._routes = config.routes
         self._exact = {route.model: route for route in config.routes if not route.is_glob}
         self._exact.setdefault(DEMO, Route(model=DEMO, targets=(Target(provider=DEMO),)))
@@ -59,7 +65,8 @@ class Router:
             raise GatewayError("model_not_allowed", "This virtual key may not use this model.", "model")
         target = self._choose(route, [each for each in targets if each.provider == holder] or targets)
         self._require_key(caller, target.provider)
-        return Destination(route.model, target.provider, target.model or model, route.cache)
+        own_prompt = target.provider in self._with_own_prompts
+        return Destination(route.model, target.provider, target.model or model, route.cache, own_prompt)
 
     def route_without_model(self, caller: Caller, call: Call, holder: str | None) -> Destination:
         """The holder, or else the first provider of the dialect that a route gives this caller."""
@@ -72,7 +79,7 @@ class Router:
         ]
         if holder and (holder == DEMO or holder in self._providers) and caller.may_use_provider(holder):
             names = [holder]
-        if not names:
+        if not names or (self.passes_through and not call.endpoint.has_default_provider):
             raise GatewayError("model_not_found", "No provider serves this request without a model.", "model")
         self._require_key(caller, names[0])
         return Destination("", names[0])

@@ -12,7 +12,6 @@ from nymgate.common.access import is_foreign
 from nymgate.common.logs import log, loggable_id
 from nymgate.contract.envelopes import TRACE_HEADER
 from nymgate.contract.errors import TransportError, ViolationError
-from nymgate.contract.wire import HalfCharacterError
 from nymgate.core import refusals
 from nymgate.sanitizer.console.page import PREVIEW_HEADERS, PREVIEW_PATH, pages
 from nymgate.sanitizer.console.reply import MAX_PASTE_BYTES
@@ -133,10 +132,7 @@ class Endpoints:
             body = await read_body(request, limit)
         except TooLarge as error:
             return refused(refusals.Refusal(error.code, error.message), is_answer=opens_as_answer(error.head))
-        try:
-            return await self._dispatcher.sanitize(body)
-        except HalfCharacterError as error:
-            return refused(refusals.unreadable(str(error)), is_answer=opens_as_answer(body))
+        return await self._dispatcher.sanitize(body)
 
     async def _restore(self, request: Request) -> Reply | Response:
         return await self._dispatcher.restore(await read_body(request, self._settings.max_body_bytes))
