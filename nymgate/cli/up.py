@@ -1,18 +1,14 @@
 import asyncio
-import os
 import signal
-import socket
 import sys
-from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
 from nymgate.common.config import ConfigFile, Section
-from nymgate.common.serving import SUPERVISED_ENV
 
 from .options import config_option, log_level_option
+from .supervision import Service, open_when_ready
 
 _TRY_IT = """\
 Nymgate is up. Gateway: {gateway}/v1   Sanitizer and console: {sanitizer}
@@ -35,35 +31,10 @@ def command(config_path: Path | None, log_level: str) -> None:
     sys.exit(asyncio.run(_supervise(options, needs_key=bool(file.tables.get("virtual_keys")))))
 
 
-@dataclass(frozen=True)
-class _Child:
-    name: str
-    process: asyncio.subprocess.Process
-    channel: socket.socket
-
-    @classmethod
-    async def start(cls, name: str, options: list[str]) -> "_Child":
-        ours, theirs = socket.socketpair()
-        ours.setblocking(False)
-        with theirs:
-            # In a session of its own, so that Ctrl-C reaches only us and we choose the order of stopping.
-            process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "nymgate", name, *options),
-                stdin=theirs.fileno(),
-                env={**os.environ, SUPERVISED_ENV: "1"},
-                start_new_session=True,
-            )
-        return cls(name, process, ours)
-
-    def signal(self, number: int) -> None:
-        with suppress(ProcessLookupError):
-            self.process.send_signal(number)
-
-
 async def _supervise(options: list[str], *, needs_key: bool) -> int:
     loop = asyncio.get_running_loop()
     stop = asyncio.Event()
-    children: list[_Child] = []
+    children: list[Service] = []
 
     def forward(number: int) -> None:
         for child in children:
@@ -72,7 +43,7 @@ async def _supervise(options: list[str], *, needs_key: bool) -> int:
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, lambda: forward(signal.SIGTERM) if stop.is_set() else stop.set())
     # The gateway is first, and stops first: its open streams need the sanitizer to finish.
-    children += [await _Child.start(name, options) for name in ("gateway", "sanitizer")]
+    children += [await Service.start(name, options) for name in ("gateway", "sanitizer")]
     announced = asyncio.create_task(_announce(children, needs_key))
     loop.add_signal_handler(signal.SIGHUP, lambda: forward(signal.SIGHUP) if announced.done() else None)
 
@@ -98,15 +69,8 @@ async def _supervise(options: list[str], *, needs_key: bool) -> int:
     return max(status, 1)
 
 
-async def _announce(children: list[_Child], needs_key: bool) -> bool:
-    loop = asyncio.get_running_loop()
-    try:
-        urls = {child.name: (await loop.sock_recv(child.channel, 1024)).decode() for child in children}
-        if not all(urls.values()):
-            return False
-        for child in children:
-            child.channel.send(b"g")
-    except OSError:
+async def _announce(children: list[Service], needs_key: bool) -> bool:
+    if not (urls := await open_when_ready(children)):
         return False
     click.echo(_TRY_IT.format(**urls, auth=' -H "Authorization: Bearer $VIRTUAL_KEY"' if needs_key else ""))
     return True

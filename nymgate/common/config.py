@@ -1,6 +1,7 @@
 """Reads the one TOML file, and turns everything wrong with it into plain sentences."""
 
 import difflib
+import json
 import os
 import unicodedata
 from collections.abc import Iterable, Mapping
@@ -26,6 +27,8 @@ GATEWAY_TABLES = (
 )
 SANITIZER_TABLES = ("sanitizer", "policy", "profiles", "rules")
 SANITIZER_PORT = 4100
+# `nymgate run` sets this for its services: JSON tables whose keys replace the file's.
+OVERRIDES_ENV = "NYMGATE_OVERRIDES"
 
 SectionT = TypeVar("SectionT", bound="Section")
 
@@ -88,7 +91,7 @@ class ConfigFile:
             for name in self.tables
             if name not in known
         ]
-        own = {name: table for name, table in self.tables.items() if name in model.model_fields}
+        own = {name: table for name, table in self._overridden().items() if name in model.model_fields}
         try:
             parsed = model.model_validate(
                 own, context={"folder": self.path.parent if self.path else Path(), **context}
@@ -103,6 +106,13 @@ class ConfigFile:
 
     def problem(self, key: str, message: str) -> str:
         return ": ".join(part for part in (str(self.path or "default config"), key, message) if part)
+
+    def _overridden(self) -> dict[str, Any]:
+        tables = dict(self.tables)
+        for name, override in json.loads(os.environ.get(OVERRIDES_ENV, "{}")).items():
+            written = tables.get(name)
+            tables[name] = written | override if isinstance(written, dict) else written or override
+        return tables
 
 
 def default_state_dir() -> Path:

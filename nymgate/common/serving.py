@@ -24,8 +24,10 @@ KEEPALIVE_SECONDS = 620.0
 # Identity tokens and rate-limit reports outgrow aiohttp's default of 8 KB.
 MAX_HEADER_BYTES = 64 * 1024
 HEAD_SECONDS = 120.0
-# `nymgate up` sets this, and gives us a socket to itself as standard input.
+# `nymgate up` and `nymgate run` set this, and give us a socket to themselves as standard input.
 SUPERVISED_ENV = "NYMGATE_SUPERVISED"
+# The number of an inherited socket that already listens.
+LISTENER_ENV = "NYMGATE_LISTENER"
 
 Http1Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
@@ -132,6 +134,8 @@ class Http1Server:
 
 def bind(host: str, port: int, table: str) -> socket.socket:
     """Take the port before anything slow, so that a clash is reported at once."""
+    if inherited := os.environ.get(LISTENER_ENV):
+        return socket.socket(fileno=int(inherited))
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family, backlog=4096)
@@ -166,7 +170,7 @@ async def serve(server: HttpServer, listener: socket.socket, tls: ssl.SSLContext
 
 
 async def _join_supervisor(url: str, stop: asyncio.Event) -> None:
-    """Report to `nymgate up`, and accept nothing until the other service is ready too."""
+    """Report to the command that started us, and accept nothing until the other service is ready too."""
     loop = asyncio.get_running_loop()
     channel = sys.stdin.fileno()
     released = asyncio.Event()

@@ -86,10 +86,12 @@ async def _api(runtime: Runtime, request: web.BaseRequest, report: dict[str, obj
     caller = runtime.callers.authenticate(request.headers)
     if caller.key:
         report["tenant"] = caller.tenant
-    path = request.path.rstrip("/")
+    relay, path = runtime.router.find_relay(request.path.rstrip("/"), request.headers)
     if request.headers.get("upgrade", "").lower() == "websocket" and not path.startswith("/v1/realtime"):
         raise GatewayError("websocket_unsupported", "A WebSocket cannot be sanitized. Use plain HTTP.")
     call = find_call(request.method, path)
+    if relay:
+        call = replace(call, relay=relay)
     report["endpoint"] = call.endpoint.name
     router, lists_models = runtime.router, call.endpoint.lists_models
     if (lists_models or router.passes_through) and (
@@ -99,7 +101,7 @@ async def _api(runtime: Runtime, request: web.BaseRequest, report: dict[str, obj
         call = replace(call, dialect=spoken)
     if lists_models:
         wanted, known = call.parts.get("model"), router.models(caller)
-        if wanted in known or not (router.passes_through and caller.own_keys):
+        if wanted in known or not (relay or (router.passes_through and caller.own_keys)):
             if wanted and wanted not in known:
                 raise GatewayError("model_not_found", "No route has this name.", "model")
             return _json(call.dialect.model_entry(wanted) if wanted else call.dialect.model_list(known))

@@ -15,6 +15,23 @@ _TYPE_NAME = re.compile(r"[A-Z][A-Z0-9_]{0,47}")
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
 
+class RunTotals:
+    """How many different values of each type a `nymgate run` has met, though each turn repeats the history."""
+
+    def __init__(self) -> None:
+        self._placeholders: dict[str, set[str]] = {}
+        self.counts: dict[str, dict[str, int]] = {"hidden": {}, "observed": {}}
+
+    def add(self, name: str, finding: Finding) -> None:
+        # Where nothing tells values apart, the most that one request had stands for them.
+        count = finding.count
+        if finding.placeholders:
+            self._placeholders.setdefault(name, set()).update(finding.placeholders)
+            count = len(self._placeholders[name])
+        counts = self.counts["observed" if finding.mode == "observe" else "hidden"]
+        counts[name] = max(counts.get(name, 0), count)
+
+
 class Metrics:
     def __init__(self) -> None:
         self.registry = new_registry()
@@ -44,6 +61,7 @@ class Metrics:
         )
         calls = self._histogram("nymgate_gateway_sanitizer_call_seconds", "Time of a buffered call.", "call")
         self.call_seconds = {call: calls.labels(call) for call in ("request", "response", "restore")}
+        self.run_totals: RunTotals | None = None
         self._entity_types: set[str] = set()
         self._by_outcome: dict[tuple[str, int], tuple[Counter, Histogram]] = {}
         for code in STATUSES:
@@ -68,6 +86,8 @@ class Metrics:
             name = self._bounded_type(finding.entity_type)
             counts[name] = counts.get(name, 0) + count
             self._findings.labels(direction, name).inc(count)
+            if self.run_totals and direction == "request":
+                self.run_totals.add(name, finding)
             if finding.mode != "observe":
                 self.redacted.inc(count)
         return counts

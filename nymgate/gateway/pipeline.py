@@ -48,7 +48,8 @@ async def proxy(
         request.method,
         dialect.provider_path(call, destination.model),
         request_query(request.query) if request.query_string else [],
-        request_headers(request.headers, own_key),
+        request_headers(request.headers, own_key)
+        | runtime.router.relayed_headers(destination.provider, request.headers),
         sanitized.body,
         document.uploads,
         own_key,

@@ -3,16 +3,18 @@
 import asyncio
 import gc
 import logging
+import os
 import socket
 
 from nymgate.common.access import is_loopback
-from nymgate.common.config import ConfigError, ConfigFile
+from nymgate.common.config import OVERRIDES_ENV, ConfigError, ConfigFile
 from nymgate.common.logs import log
 from nymgate.common.reload import log_reloaded, watch_config
 from nymgate.common.serving import Http1Server, bind, run_service, serve
 
 from .app import App
 from .config import GatewayConfig, load_gateway_config, weakenings
+from .metrics import RunTotals
 from .runtime import ProcessState, Runtime
 from .streams.relay import LINGER_SECONDS
 
@@ -30,6 +32,8 @@ def run(file: ConfigFile) -> None:
 
 async def _serve(file: ConfigFile, config: GatewayConfig, listener: socket.socket) -> None:
     process = ProcessState(config)
+    if OVERRIDES_ENV in os.environ:
+        process.metrics.run_totals = RunTotals()
     app = App(Runtime(config, process))
     reloader = _Reloader(app, process)
     watching = asyncio.create_task(watch_config(file, reloader.apply, process.metrics.registry))
@@ -40,6 +44,8 @@ async def _serve(file: ConfigFile, config: GatewayConfig, listener: socket.socke
     try:
         await serve(Http1Server(app.handle, lambda: app.runtime.config.server.caller_timeout_secs), listener)
     finally:
+        if totals := process.metrics.run_totals:
+            log(logging.INFO, "run_totals", **totals.counts)
         watching.cancel()
         await reloader.close()
         await app.runtime.close()

@@ -85,6 +85,7 @@ def _egress(config: GatewayConfig) -> Iterator[Problem]:
         urls[f"providers[{index}].api_base"] = provider.api_base
         if provider.egress_proxy:
             urls[f"providers[{index}].egress_proxy"] = provider.egress_proxy
+    urls |= {f"the client's base URL for {relay.name}": relay.api_base for relay in config.all_relays}
     for key, url in urls.items():
         if setting := config.egress.denies_host(url.raw_host or ""):
             yield (

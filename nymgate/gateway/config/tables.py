@@ -15,6 +15,7 @@ from .sanitizer import PiiSanitizer
 from .values import Certificates, Name, Positive, ProxyUrl, Seconds, ServiceUrl, StoreUrl
 
 DEMO = demo.MODEL
+RELAY_PREFIX = "/via/"
 
 
 def _secret(literal: SecretStr | None, env: str | None) -> str | None:
@@ -68,6 +69,15 @@ class Provider(Section):
             raise ValueError("give api_key or api_key_env, not both")
         _check_header_value(self.secret)
         return self
+
+
+class Relay(Provider):
+    """A provider that a client of `nymgate run` already had. Its `api_base` ends with any version."""
+
+    headers: tuple[str, ...] = ()
+    """The names of headers that the user has the client send to it."""
+    by_header: dict[str, "Relay"] = Field(default_factory=dict)
+    """Providers that get the requests with such a header instead."""
 
 
 class Target(Section):
@@ -146,6 +156,8 @@ class Logging(Section):
 class GatewayConfig(Section):
     server: Server = Field(default_factory=Server)
     providers: tuple[Provider, ...] = ()
+    relays: tuple[Relay, ...] = ()
+    """No file has these. The client reaches each at RELAY_PREFIX and its place here."""
     routes: tuple[Route, ...] = ()
     virtual_keys: tuple[VirtualKey, ...] = ()
     pii_sanitizer: PiiSanitizer = PiiSanitizer(enabled=False)
@@ -153,6 +165,10 @@ class GatewayConfig(Section):
     egress: EgressPolicy = EgressPolicy()
     cache: Cache = Cache()
     logging: Logging = Logging()
+
+    @property
+    def all_relays(self) -> list[Relay]:
+        return [each for relay in self.relays for each in (relay, *relay.by_header.values())]
 
     @property
     def capture_path(self) -> Path:

@@ -148,6 +148,8 @@ class Call:
     path: str
     parts: Mapping[str, str]
     """What stands in the path for each of its parts."""
+    relay: str | None = None
+    """The provider that the start of the path chose."""
 
 
 def error_fields(error: GatewayError) -> Json:

@@ -269,14 +269,14 @@ class OpenAI(Dialect):
     paths = _PATHS
     request_headers = (
         "openai-beta",
-        "x-openai-subagent",
+        "x-openai-(subagent|internal-codex-.*)",
         "x-openai-internal-codex-responses-lite",
         "x-codex-.*",
         "originator",
         "session[-_]id",
         "thread-id",
     )
-    answer_headers = ("openai-.*", "x-codex-.*", "apim-request-id")
+    answer_headers = ("openai-.*", "x-codex-.*", "x-models-etag", "x-reasoning-included", "apim-request-id")
     account_headers = ("openai-organization", "openai-project", "chatgpt-account-id")
     query_names: tuple[str, ...] = ("api-version", "client_version", "after", "limit", "order")
 

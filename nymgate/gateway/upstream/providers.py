@@ -16,7 +16,7 @@ from nymgate.common.access import is_loopback
 from nymgate.common.config import ConfigError
 from nymgate.common.serving import MAX_HEADER_BYTES
 from nymgate.contract.client import HTTP_ERRORS
-from nymgate.gateway.config.tables import DEMO, GatewayConfig, Provider
+from nymgate.gateway.config.tables import DEMO, GatewayConfig, Provider, Relay
 from nymgate.gateway.config.values import proxy_url
 from nymgate.gateway.dialects import PROVIDER_KINDS
 from nymgate.gateway.documents import LARGE_BYTES, encode
@@ -53,7 +53,7 @@ class _Access:
         self.signs_thinking = provider.signs_thinking or provider.api_base.host == "api.anthropic.com"
         self._base = provider.api_base
         self._prefix = provider.api_base.path.rstrip("/")
-        if not self._prefix.endswith(kind.version):
+        if not (self._prefix.endswith(kind.version) or isinstance(provider, Relay)):
             self._prefix += kind.version
         self.url = lru_cache(maxsize=64)(self._url)
 

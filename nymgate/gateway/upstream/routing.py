@@ -2,10 +2,19 @@
 
 import random
 import re
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
 from nymgate.gateway.callers import KEY_HEADER, Caller
-from nymgate.gateway.config.tables import DEMO, GatewayConfig, Provider, Route, RouteCache, Target
+from nymgate.gateway.config.tables import (
+    DEMO,
+    RELAY_PREFIX,
+    GatewayConfig,
+    Provider,
+    Route,
+    RouteCache,
+    Target,
+)
 from nymgate.gateway.dialects import DEFAULT_PROVIDERS, Call
 from nymgate.gateway.errors import GatewayError
 from nymgate.gateway.exchange import Destination
@@ -17,14 +26,11 @@ _DEFAULT_PROVIDERS = [
     Provider.model_validate({"name": name, "kind": name, "api_base": api_base})
     for name, api_base in DEFAULT_PROVIDERS.items()
 ]
-_DEFAULT_ROUTES = {
-    name: Route(model="*", targets=(Target(provider=name),), cache=RouteCache(enabled=True))
-    for name in DEFAULT_PROVIDERS
-}
 
 
 def providers_of(config: GatewayConfig) -> list[Provider]:
-    return list(config.providers) or _DEFAULT_PROVIDERS
+    """A relay comes after the default provider of its name, to replace it."""
+    return list(config.providers) or [*_DEFAULT_PROVIDERS, *config.all_relays]
 
 
 def _is_ollama(provider: Provider) -> bool:
@@ -37,11 +43,28 @@ class Router:
         self.passes_through = not config.providers
         self._providers = {provider.name: provider for provider in providers_of(config)}
         self._with_own_prompts = {name for name, provider in self._providers.items() if _is_ollama(provider)}
+        self._relays = {str(place): relay for place, relay in enumerate(config.relays)}
+        self._relay_headers = {relay.name: relay.headers for relay in config.all_relays}
+        self._default_routes = {
+            name: Route(model="*", targets=(Target(provider=name),), cache=RouteCache(enabled=True))
+            for name in self._providers
+        }
         self._routes = config.routes
         self._exact = {route.model: route for route in config.routes if not route.is_glob}
         self._exact.setdefault(DEMO, Route(model=DEMO, targets=(Target(provider=DEMO),)))
         self._globs = [route for route in config.routes if route.is_glob]
         self._turns: dict[str, int] = {}
+
+    def find_relay(self, path: str, headers: Mapping[str, str]) -> tuple[str | None, str]:
+        """The provider that the start of the path chooses, if any, and the rest of the path."""
+        place, _, rest = path.removeprefix(RELAY_PREFIX).partition("/")
+        if not (relay := self._relays.get(place)):
+            return None, path
+        chosen = next((other for name, other in relay.by_header.items() if name in headers), relay)
+        return chosen.name, f"/{rest}"
+
+    def relayed_headers(self, provider: str, headers: Mapping[str, str]) -> dict[str, str]:
+        return {name: headers[name] for name in self._relay_headers.get(provider, ()) if name in headers}
 
     def models(self, caller: Caller) -> list[str]:
         return [
@@ -79,6 +102,8 @@ class Router:
         ]
         if holder and (holder == DEMO or holder in self._providers) and caller.may_use_provider(holder):
             names = [holder]
+        elif call.relay and caller.may_use_provider(call.relay):
+            names = [call.relay]
         if not names or (self.passes_through and not call.endpoint.has_default_provider):
             raise GatewayError("model_not_found", "No provider serves this request without a model.", "model")
         self._require_key(caller, names[0])
@@ -89,9 +114,11 @@ class Router:
         return bool(caller.own_keys and known and not (known.api_key or known.api_key_env))
 
     def _default_route(self, call: Call) -> Route | None:
+        if call.relay:
+            return self._default_routes[call.relay]
         if not self.passes_through or not call.endpoint.has_default_provider:
             return None
-        return _DEFAULT_ROUTES[call.dialect.provider]
+        return self._default_routes[call.dialect.provider]
 
     def _reaches(self, caller: Caller, provider: str) -> bool:
         return caller.may_use_provider(provider) and (
@@ -104,7 +131,10 @@ class Router:
         )
 
     def _require_key(self, caller: Caller, provider: str) -> None:
-        if self.passes_through and provider != DEMO and not caller.own_keys:
+        # A relay may be a local server that takes no key.
+        if self.passes_through and not (
+            caller.own_keys or provider == DEMO or provider in self._relay_headers
+        ):
             raise GatewayError(
                 "missing_provider_key",
                 f"The gateway has no key for {provider}. Send your own as the API key (a virtual key then "
