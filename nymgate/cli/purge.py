@@ -16,7 +16,7 @@ from .options import config_option
 @click.option("--key", help="The tenant's key id.")
 @click.option("--all", "everything", is_flag=True, help="Every tenant, callers without one included.")
 def command(config_path: Path | None, everything: bool, **names: str | None) -> None:
-    """Erase a tenant's mappings and cached scans.
+    """Erase a tenant's mappings, cached scans and digests of restored values.
 
     Its tokens then restore nothing. A tenant matches when every name given here is its own. The sanitizer may
     be running.
@@ -31,6 +31,10 @@ def command(config_path: Path | None, everything: bool, **names: str | None) -> 
     state = State.open(read_settings(ConfigFile.read(config_path)))
     try:
         mappings, scans = state.vault.purge(tenant), state.spans.purge(tenant)
+        digests = state.memory.purge(tenant)
     except StoreError as error:
         raise click.ClickException(f"the vault cannot be used ({error})") from None
-    click.echo(f"Erased mappings: {mappings}. Erased cached scans: {scans}.")
+    click.echo(
+        f"Erased mappings: {mappings}. Erased cached scans: {scans}. "
+        f"Erased digests of restored values: {digests}."
+    )

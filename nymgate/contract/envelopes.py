@@ -5,7 +5,7 @@
 
 from typing import Literal
 
-from msgspec import Raw, Struct, field
+from msgspec import UNSET, Raw, Struct, UnsetType, field
 
 TRACE_HEADER = "x-rolter-trace-id"
 SECRET_HEADER = "x-rolter-guardrail-secret"
@@ -84,6 +84,8 @@ class RestoreReply(Struct):
     restored: int = 0
     # Extension: text that looks like a placeholder and was left as it is.
     unresolved: int = 0
+    # Extension: placeholders that were left in a link, because its host must not get their values.
+    withheld: tuple[str, ...] | UnsetType = UNSET
 
 
 class StreamOpen(Struct, kw_only=True):
@@ -111,3 +113,5 @@ class StreamReply(Struct):
     seq: int
     text: str = ""
     held: int = 0
+    # Extension: as in RestoreReply, for the text of this reply.
+    withheld: tuple[str, ...] | UnsetType = UNSET

@@ -31,7 +31,12 @@ class ChannelRestorer(Protocol):
 class StreamResponder:
     """Answers every line after the opening one. A line that breaks the rules raises, and ends the stream."""
 
-    def __init__(self, open_channel: Callable[[StreamLine], ChannelRestorer]) -> None:
+    def __init__(
+        self,
+        open_channel: Callable[[StreamLine], ChannelRestorer],
+        take_withheld: Callable[[], tuple[str, ...]] = tuple,
+    ) -> None:
+        self._take_withheld = take_withheld
         self.ended = False
         self._open_channel = open_channel
         self._channels: dict[str, ChannelRestorer] = {}
@@ -54,6 +59,8 @@ class StreamResponder:
             self.ended = True
         else:
             raise ViolationError("a line needs channel and text, or close, or end")
+        if withheld := self._take_withheld():
+            reply.withheld = withheld
         return _ENCODER.encode(reply) + b"\n"
 
     def _open(self, name: str, first: StreamLine) -> ChannelRestorer:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from nymgate.common.config import nearest
-from nymgate.contract.envelopes import Finding
+from nymgate.contract.envelopes import Finding, Tenant
 
 from . import refusals
 from .detect.detector import Detector
@@ -20,12 +20,13 @@ from .document.traits import traits_of
 from .document.walk import Document
 from .keys import Keys
 from .placeholders import shapes
-from .placeholders.mapping import Mapping, Minter, scoped_key
+from .placeholders.mapping import Entry, Mapping, Minter, scoped_key
 from .policy.resolve import EffectivePolicy, Policy, Scope
 from .refusals import Refusal
 from .restore.restorer import Restorer
 from .rewrite.hits import Hit, merge
 from .rewrite.locate import locate
+from .rewrite.memory import Memory, MemoryStore, Recalled
 from .rewrite.rewriter import Change, Rewriter
 from .scanning import NoCache, Scanned, Scanner, SpanCache
 
@@ -48,10 +49,16 @@ class Engine:
     """Holds nothing of any request, so threads may share it."""
 
     def __init__(
-        self, detector: Detector, policy: Policy, keys: Keys, cache: SpanCache | None = None
+        self,
+        detector: Detector,
+        policy: Policy,
+        keys: Keys,
+        cache: SpanCache | None = None,
+        memory: MemoryStore | None = None,
     ) -> None:
         self.policy, self.keys = policy, keys
         self.scanner = Scanner(detector, policy, cache or NoCache())
+        self.memory = Memory(memory, keys) if memory else None
 
     def begin(
         self, content: Any, scope: Scope, *, is_answer: bool = False, parent: Mapping | None = None
@@ -66,6 +73,11 @@ class Engine:
     def restorer(self, mapping: Mapping) -> Restorer:
         return Restorer(mapping, self.policy.placeholder_shapes)
 
+    def remember(self, restored: list[Entry], tenant: Tenant) -> None:
+        """Call it before restored values are delivered, so that they stay hidden when they come back."""
+        if restored and self.memory:
+            self.memory.remember(restored, tenant)
+
 
 class Draft:
     def __init__(
@@ -75,7 +87,12 @@ class Draft:
         self.policy: EffectivePolicy = engine.policy.resolve(scope)
         self._settings = self.policy.base.settings
         self._traits = traits_of(content)
-        self._document = Document(content, is_answer=is_answer, on_media=self._settings.unscreened_media)
+        self._document = Document(
+            content,
+            is_answer=is_answer,
+            from_gateway=bool(scope.route),
+            on_media=self._settings.unscreened_media,
+        )
         texts = dict.fromkeys(leaf.scanned for leaf in self._document.leaves)
         self.scan = engine.scanner.begin([text for text in texts if text], scope)
 
@@ -95,7 +112,13 @@ class Draft:
             changes=rewriter.changes,
             findings=rewriter.findings(),
             refusal=rewriter.refusal(),
-            mapping=Mapping(entries, self._traits.json_answer, self._settings.restore_tool_arguments),
+            mapping=Mapping(
+                entries,
+                self._traits.json_answer,
+                self._settings.tools_for_all_types,
+                self._settings.types_by_tool,
+                self._settings.restore_link_hosts,
+            ),
             provider_keeps_history=keeps_history,
             withheld_media=document.withheld,
         )
@@ -118,8 +141,21 @@ class Draft:
     def _locate(self, scanned_elsewhere: Iterable[Scanned]) -> list[tuple[Leaf, list[Hit]]]:
         inherited = self._parent.entries if self._parent else []
         return locate(
-            self._document, self.scan.spans(scanned_elsewhere), self.policy, inherited, self._existing()
+            self._document,
+            self.scan.spans(scanned_elsewhere),
+            self.policy,
+            inherited,
+            self._recall(),
+            self._existing(),
         )
+
+    def _recall(self) -> list[Recalled]:
+        memory, turns = self._engine.memory, self._document.turns
+        if memory is None or self._is_answer or not self.policy.treatments:
+            return []
+        may_be_signed = self._traits.reasons or bool(turns.signed)
+        goes_on = may_be_signed or self._traits.has_tools or bool(turns.answers)
+        return memory.recall(self._document, self._tenant, goes_on=goes_on, may_be_signed=may_be_signed)
 
     def _existing(self) -> re.Pattern[str]:
         """Matches the placeholders that the content may hold already, which must stay as they are."""
@@ -134,7 +170,7 @@ class Draft:
             self._is_answer
             or self._parent
             or self._traits.needs_stable_placeholders
-            or document.has_signed_blocks
+            or bool(document.turns.signed)
         )
         numbered = self._settings.placeholders == "numbered" and not must_be_stable
         # A keyed placeholder in the text already stands for the same value. A numbered one could be anyone's.

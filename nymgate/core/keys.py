@@ -23,6 +23,8 @@ class Keys:
         self.placeholders = derive("placeholders")
         self.cache_ids = derive("span-cache-ids")
         self.cache_seal = derive("span-cache-seal")
+        self.memory_ids = derive("memory-ids")
+        self.memory_seal = derive("memory-seal")
         self.fingerprint = derive("fingerprint")[:8].hex()
 
 

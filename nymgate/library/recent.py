@@ -11,6 +11,7 @@ from nymgate.core.scanning import Scanned
 
 _MAX_BYTES = 16 * 1024 * 1024
 _BYTES_PER_ENTRY = 250
+_MAX_DIGESTS = 200_000
 
 
 class RecentSpans:
@@ -31,3 +32,22 @@ class RecentSpans:
     def put(self, packed: Scanned) -> None:
         with self._lock:
             self._packed.update(packed)
+
+
+class RecentMemory:
+    """The digests of restored values, which differ by tenant. When it is full, the least recently used make way."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._entries: LRUCache[str, bytes] = LRUCache(_MAX_DIGESTS)
+
+    def get(self, tenant: Tenant, keys: Sequence[str]) -> dict[str, bytes]:
+        with self._lock:
+            return {key: self._entries[key] for key in keys if key in self._entries}
+
+    def remember(self, tenant: Tenant, entries: dict[str, bytes]) -> None:
+        with self._lock:
+            self._entries.update(entries)
+
+    def keep_turn(self, tenant: Tenant, key: str, sealed: bytes, *, may_be_signed: bool) -> None:
+        self.remember(tenant, {key: sealed})

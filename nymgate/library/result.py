@@ -1,12 +1,11 @@
 """Sanitized content, and the way back for the answer to it."""
 
-from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
-from nymgate.contract.envelopes import Finding, StreamLine
-from nymgate.contract.stream_responder import ChannelRestorer
+from nymgate.contract.envelopes import Finding, StreamLine, Tenant
 from nymgate.core.engine import Engine, Sanitized
 from nymgate.core.restore.content import restore_content
 
@@ -26,9 +25,9 @@ class Result(Generic[Content]):
     note: str | None
     """Tells the model what placeholders are. Add it to the end of the system prompt."""
 
-    def __init__(self, engine: Engine, sanitized: Sanitized, note: str | None) -> None:
+    def __init__(self, engine: Engine, sanitized: Sanitized, note: str | None, tenant: Tenant) -> None:
         self.content, self.findings, self.note = sanitized.content, sanitized.findings, note
-        self._engine, self._mapping = engine, sanitized.mapping
+        self._engine, self._mapping, self._tenant = engine, sanitized.mapping, tenant
 
     def __repr__(self) -> str:
         return f"Result(findings={self.findings!r})"
@@ -37,40 +36,50 @@ class Result(Generic[Content]):
         """Takes a text, a body or an SDK's answer object, and returns a new one of the same kind."""
         restorer = self._engine.restorer(self._mapping)
         restored: Any = with_public_errors(lambda: restore_content(plain_copy(answer), restorer))
+        self._engine.remember(restorer.take_newly_restored(), self._tenant)
         return _like(answer, restored)  # type: ignore[no-any-return]
 
     def restore_stream(self, chunks: Iterable[str | None], *, tool: str | None = None) -> Iterator[str]:
         """Restores one text that arrives in chunks. With `tool`, the text is that tool's JSON arguments."""
-        channel = self._channel(tool)
+        restore = self._chunk_restorer(tool)
         try:
             for chunk in chunks:
-                if chunk and (text := channel.feed(chunk)):
+                if chunk and (text := restore(chunk)):
                     yield text
         except Exception:
             # What came before a failure is not lost with it.
-            yield from filter(None, [channel.close()])
+            yield from filter(None, [restore(None)])
             raise
-        yield from filter(None, [channel.close()])
+        yield from filter(None, [restore(None)])
 
     async def arestore_stream(
         self, chunks: AsyncIterable[str | None], *, tool: str | None = None
     ) -> AsyncIterator[str]:
         """`restore_stream` for an async iterable."""
-        channel = self._channel(tool)
+        restore = self._chunk_restorer(tool)
         try:
             async for chunk in chunks:
-                if chunk and (text := channel.feed(chunk)):
+                if chunk and (text := restore(chunk)):
                     yield text
         except Exception:
-            if text := channel.close():
+            if text := restore(None):
                 yield text
             raise
-        if text := channel.close():
+        if text := restore(None):
             yield text
 
-    def _channel(self, tool: str | None) -> ChannelRestorer:
+    def _chunk_restorer(self, tool: str | None) -> Callable[[str | None], str]:
+        """The function that it returns takes each chunk, and None at the end."""
         first = StreamLine(0, "0/arguments", format="json", tool=tool) if tool else StreamLine(0, "0/content")
-        return self._engine.restorer(self._mapping).channel(first)
+        restorer = self._engine.restorer(self._mapping)
+        channel = restorer.channel(first)
+
+        def restore(chunk: str | None) -> str:
+            text = channel.close() if chunk is None else channel.feed(chunk)
+            self._engine.remember(restorer.take_newly_restored(), self._tenant)
+            return text
+
+        return restore
 
 
 def _like(original: Any, restored: Any) -> Any:

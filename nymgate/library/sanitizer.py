@@ -16,7 +16,7 @@ from nymgate.core.setup import Setup
 from nymgate.sanitizer.config import ServiceSettings
 
 from .errors import with_public_errors
-from .recent import RecentSpans
+from .recent import RecentMemory, RecentSpans
 from .result import Result
 from .values import plain_copy
 
@@ -31,7 +31,7 @@ class Sanitizer:
         """`config` is the path of a config file. Raises ConfigError."""
         setup = Setup.load(ConfigFile.read(None if config is None else Path(config)), _read_settings)
         keys = load_keys(setup.settings.placeholder_key_env, setup.settings.state_dir)
-        self._engine = Engine(setup.detector, setup.policy, keys, RecentSpans())
+        self._engine = Engine(setup.detector, setup.policy, keys, RecentSpans(), RecentMemory())
 
     def analyze(self, text: str, *, tenant: Tenant = _ANYONE, entities: Iterable[str] = ()) -> list[Span]:
         """Where the policy finds values in `text`: in order, with no overlaps, as indexes into the string."""
@@ -92,7 +92,7 @@ class Sanitizer:
             sanitized = draft.finish()
             if sanitized.refusal:
                 raise sanitized.refusal
-            return Result(self._engine, sanitized, draft.policy.notes[True])
+            return Result(self._engine, sanitized, draft.policy.notes[True], tenant)
 
         return with_public_errors(work)
 

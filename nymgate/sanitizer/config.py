@@ -51,6 +51,7 @@ class ServiceSettings(CoreSettings):
     vault_password_env: SecretEnv | None = None
     token_ttl_secs: int = Field(default=3600, gt=0)
     stateful_token_ttl_secs: int = Field(default=30 * 86400, gt=0)
+    remembered_ttl_secs: int = Field(default=30 * 86400, gt=0)
 
     max_body_bytes: int = Field(default=64 * 1024 * 1024, gt=0)
     max_queue: int = Field(default=2048, ge=0)

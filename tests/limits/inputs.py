@@ -5,7 +5,7 @@ import json
 from hpack import Encoder
 from hypothesis import strategies as st
 
-from nymgate.core.document.dialects import TABLE, common
+from nymgate.core.document.dialects import TABLE
 from tests.limits import frames
 from tests.limits.parsers import LABEL
 from tests.sanitizer.harness import EMAIL, NAME
@@ -14,7 +14,7 @@ from tests.support.provider import sse
 
 TYPES = """text thinking tool_use tool_result function_call function_call_output image input_image base64 url
     image_generation_call computer_screenshot message reasoning input_json_delta user assistant tool""".split()  # noqa: SIM905
-KEYS = sorted({*TABLE.body, *TABLE.block, *TABLE.tool, *common.SCHEMA})
+KEYS = sorted({*TABLE.body, *TABLE.block, *TABLE.tool, *TABLE.schema})
 _STRUCTURAL_KEYS = "messages content type role name input arguments tools source data documents metadata"
 _AWKWARD = ['"', "\\", "\n", " ", "é", "😀", "\ud83d", "\0", "<", "<PERSON_", "[", "{", "data:;base64,"]
 

@@ -18,7 +18,7 @@ from nymgate.contract.stream_responder import StreamResponder
 from nymgate.contract.stream_sender import StreamSender
 from nymgate.contract.wire import LineSplitter
 from nymgate.core.document import media
-from nymgate.core.document.dialects import TABLE, common, is_signed
+from nymgate.core.document.dialects import TABLE, is_sealed
 from nymgate.core.document.json_text import cuts_in_json, escape, is_json
 from nymgate.core.document.table import Role
 from nymgate.core.placeholders.mapping import Entry, Mapping
@@ -37,7 +37,7 @@ from tests.sanitizer.harness import EMAIL
 
 LABEL, VALUE = "<PERSON_1>", 'Iva "Ivy" Dray\\ton'
 _SHAPES = PlaceholderShapes(["PERSON"])
-_TABLES = TABLE.body, TABLE.block, TABLE.tool, common.SCHEMA
+_TABLES = TABLE.body, TABLE.block, TABLE.tool, TABLE.schema
 # What is documented as never read.
 UNREAD_FIELDS = {key for table in _TABLES for key, role in table.items() if role is Role.OPAQUE}
 
@@ -164,7 +164,7 @@ def _shows_email(node):
     if isinstance(node, dict):
         unread = UNREAD_FIELDS | ({"result"} if node.get("type") == "image_generation_call" else set())
         unread |= media.PAYLOADS if node.get("type") == "image_generation_call" else set()
-        return not is_signed(node) and any(_shows_email(node[key]) for key in node.keys() - unread)
+        return not is_sealed(node) and any(_shows_email(node[key]) for key in node.keys() - unread)
     return any(map(_shows_email, node)) if isinstance(node, list) else isinstance(node, str) and EMAIL in node
 
 

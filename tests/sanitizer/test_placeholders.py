@@ -78,7 +78,12 @@ def test_overlaps_become_one_placeholder(tmp_path):
         (NAME, "これはTolvaasさん", "これは*さん"),
         ("Ann sent it", "Annual: Ann, ann", "Annual: *, ann"),
         ("Will said so", "Will it? It will.", "Will it? It will."),
-        ("pin: 4821", "port 4821", "port 4821"),
+        ("pin: 4821", '{"value":"4821"} 48210', '{"value":"*"} 48210'),
+        ("pin: 77", "77 and 177\n  77\tline\n77: line", "* and 177\n  77\tline\n77: line"),
+        ("PASSWORD=Summer", "Summer, or summer", "*, or summer"),
+        ("PASSWORD=Tq8&wrenLoft55", "bash: wrenLoft55: Tq8 not found", "bash: *: Tq8 not found"),
+        ("PASSWORD=plum-Otter-31", "mysql -pplum-Otter-31 plum", "mysql -p* plum"),
+        ("RABBITMQ_PASSWORD=rabbitmq", "image: rabbitmq", "image: rabbitmq"),
     ],
 )
 def test_a_found_value_is_hidden_elsewhere_as_a_whole_word(local, found, elsewhere, expected):

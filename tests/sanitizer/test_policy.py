@@ -134,7 +134,7 @@ EXAMPLES = {
     "swift_bic": ("BIC: ABCDDEFFXXX and PASSWORD", "BIC: * and PASSWORD"),
     "internal_host": ("db1.eu.corp and example.org", "* and example.org"),
     "aws_account": ("arn:aws:iam::210987654321:role/x", "arn:aws:iam::*:role/x"),
-    "password_hash": ("hash $2b$12$" + "a" * 53 + " $5", "hash * $5"),
+    "password_hash": ("hash $2b$12$" + "a" * 53 + " $5", "hash $*$*$* $5"),
 }
 
 
@@ -214,7 +214,9 @@ def test_a_denied_term_is_found_whatever_parts_its_words(tmp_path, gap):
     local = Local(tmp_path, '[policy]\ndeny = ["Blue  Heron", "Grey-Wren"]')
     text = f"a  b_c blue{gap}heron.md, grey{gap}wren  end"
     reply = local.sanitize(text)
-    assert PLACEHOLDER.sub("*", reply["content"]) == "a  b_c *.md, *  end"
+    # Line breaks and tabs stay visible, between two placeholders.
+    term = f"*{gap}*" if "\n" in gap or "\t" in gap else "*"
+    assert PLACEHOLDER.sub("*", reply["content"]) == f"a  b_c {term}.md, {term}  end"
     assert local.restore(reply, reply["content"])["content"] == text
 
 

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from tests.sanitizer.harness import CARD, EMAIL, NAME, PLACEHOLDER, Local, chat, placeholder_of
+from nymgate.contract.envelopes import Tenant
+from tests.sanitizer.harness import CARD, EMAIL, NAME, OTHER, PLACEHOLDER, Local, chat, placeholder_of
 
 PIXELS = "iVBORw0KGgoAAAANSUhEUg=="
 DATA_URL = f"data:image/png;base64,{PIXELS}"
@@ -93,18 +94,19 @@ def test_protocol_is_untouched_even_when_it_spells_a_known_value(local):
 def test_json_in_a_string_changes_only_where_a_value_stood(local):
     written = '{"to" :  "Zo\\u00eb \\"Z\\" Hart", "price":1.50,\n "ssn": 219099999, "note": "\\u00e9\\/"}'
     reply = local.sanitize(call(written))
-    person, number = placeholder_of(reply), placeholder_of(reply, "US_SSN")
-    assert arguments_of(reply["content"]) == (
-        f'{{"to" :  "{person}", "price":1.50,\n "ssn": "{number}", "note": "\\u00e9\\/"}}'
+    assert PLACEHOLDER.sub("*", arguments_of(reply["content"])) == (
+        '{"to" :  "* \\"*\\" *", "price":1.50,\n "ssn": "*", "note": "\\u00e9\\/"}'
     )
-    assert local.restore(reply, person)["content"] == 'Zoë "Z" Hart'
+    name = json.loads(arguments_of(reply["content"]))["to"]
+    assert local.restore(reply, name)["content"] == 'Zoë "Z" Hart'
 
 
-def test_json_within_json_stays_valid_at_both_levels(local):
+def test_a_number_gains_quotes_only_where_the_provider_parses_the_json(local):
     inner = json.dumps({"who": 'Zoë "Z" Hart', "ssn": 219099999})
     reply = local.sanitize(call(json.dumps({"body": inner})))
-    hidden = json.loads(json.loads(arguments_of(reply["content"]))["body"])
-    assert local.restore(reply, hidden)["content"] == {"who": 'Zoë "Z" Hart', "ssn": "219099999"}
+    hidden = json.loads(arguments_of(reply["content"]))["body"]
+    assert hidden.endswith(f'"ssn": {placeholder_of(reply, "US_SSN")}}}')
+    assert local.restore(reply, hidden)["content"] == inner
 
 
 @pytest.mark.parametrize("written", [f'{{"to": "{NAME}', f"{{to: {NAME}, ", f"just {NAME}", f'["{NAME}\\'])
@@ -187,8 +189,7 @@ def test_a_tool_added_mid_conversation_is_treated_as_any_other(local):
 def test_a_format_set_mid_conversation_decides_the_escaping(local):
     update = {"type": "configuration_update", "text": {"format": {"type": "json_schema"}}}
     reply = local.sanitize({"model": "m", "input": [{"content": 'Zoë "Z" Hart'}, update]})
-    restored = local.restore(reply, {"type": "output_text", "text": json.dumps([placeholder_of(reply)])})
-    assert json.loads(restored["content"]["text"]) == ['Zoë "Z" Hart']
+    assert local.jobs.mapping(reply["restoration_token"], Tenant()).json_answer
 
 
 def test_models_and_tools_keep_their_names_wherever_they_are_named(local):
@@ -220,6 +221,81 @@ def test_keys_and_tokens_of_the_protocol_are_not_read_as_secrets(tmp_path):
     hidden = local.hide(chat("hi", prompt_cache_key=f"thread-7/{EMAIL}", resumption={"token": "r7"}))
     assert hidden["resumption"] == {"token": "r7"}
     assert PLACEHOLDER.sub("*", hidden["prompt_cache_key"]) == "thread-7/*"
+
+
+UUID = "7c9e6679-7425-40de-944b-e07fc1f90ae7"
+DIGEST = "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08"
+
+
+def test_the_clients_own_ids_are_no_secrets_though_data_beside_them_is(tmp_path):
+    local = Local(tmp_path, finds={r"[0-9a-f-]{36,64}": "SECRET", EMAIL: "EMAIL_ADDRESS"})
+    ids = {
+        "metadata": {"user_id": json.dumps({"device_id": DIGEST, "session_id": UUID})},
+        "client_metadata": {"installation": UUID},
+        "prompt_cache_key": UUID,
+        "safety_identifier": DIGEST,
+    }
+    assert local.hide(chat("hi", **ids)) == chat("hi", **ids)
+    hidden = local.hide(chat("hi", metadata={"key": DIGEST, "user_id": f"{UUID}/{EMAIL}"}))["metadata"]
+    assert [PLACEHOLDER.sub("*", each) for each in hidden.values()] == ["*", f"{UUID}/*"]
+
+
+def test_a_field_stays_within_its_length_limit(local):
+    key = "/".join(["a@example.org"] * 4)
+    reply = local.sanitize(chat("hi", prompt_cache_key=key, metadata={"short": key, "long": key * 9}))
+    assert PLACEHOLDER.fullmatch(reply["content"]["prompt_cache_key"])
+    assert [len(PLACEHOLDER.findall(each)) for each in reply["content"]["metadata"].values()] == [4, 1]
+    assert local.restore(reply, reply["content"])["content"]["prompt_cache_key"] == key
+
+
+@pytest.mark.parametrize("more", [{}, {"input": [1, 2, 3]}, {"input": "key"}, {"messages": []}])
+def test_a_record_with_the_protocols_keys_is_still_read(local, more):
+    record = {"model": "Corolla", "id": CARD, "status": CARD, **more}
+    assert PLACEHOLDER.sub(CARD, hidden := json.dumps(local.hide(record))) == json.dumps(record)
+    assert CARD not in hidden
+
+
+def test_token_ids_from_a_gateway_are_refused_whatever_stands_beside_them(local):
+    assert local.sanitize({"id": "x", "input": [1, 2]}, route="m")["blocked"]["code"] == "token_ids"
+
+
+def test_other_providers_protocol_is_untouched(tmp_path):
+    local = Local(tmp_path, finds={"Tolvaas": "PERSON"})
+    message = {"role": "assistant", "provider_specific_fields": {"thought_signature": "Tolvaas"}}
+    source = {"type": "azure_search", "parameters": {"authentication": {"key": "Tolvaas"}}}
+    between_agents = {"type": "agent_message", "author": "/root/Tolvaas", "agent": {"agent_name": "Tolvaas"}}
+    body = chat(
+        message, between_agents, models=["Tolvaas"], provider={"order": ["Tolvaas AI"]}, data_sources=[source]
+    )
+    assert local.hide(body) == body
+
+
+def test_what_the_provider_wrote_goes_back_as_it_wrote_it(local):
+    thought = {"type": "thinking", "thinking": "hm", "signature": "s"}
+    first = local.sanitize(chat(f"Who is {NAME}?"))
+
+    def written(*more):
+        result = {
+            "type": "web_search_result",
+            "title": f"{NAME} or {placeholder_of(first)}",
+            "encrypted_content": "e",
+        }
+        blocks = [
+            thought,
+            {"type": "web_search_tool_result", "content": [result]},
+            {"type": "text", "text": f"{placeholder_of(first)} knows {OTHER}"},
+        ]
+        return {"role": "assistant", "content": [*blocks, *more]}
+
+    for answer, rest, fields in (
+        (written(thought), [f"And {OTHER}?"], {}),
+        (written(), [], {"resumption": {"type": "enabled", "token": "r"}}),
+    ):
+        delivered = local.restore(first, answer)["content"]
+        assert delivered["content"][2]["text"] == f"{NAME} knows {OTHER}"
+        assert local.hide(chat(f"Who is {NAME}?", delivered, *rest, **fields))["messages"][1] == answer
+    # With nothing that binds it, the model's text is scanned like any other.
+    assert OTHER not in json.dumps(local.hide(chat("Hi", written(), "Thanks")))
 
 
 def nested(depth):

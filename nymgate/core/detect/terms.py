@@ -1,7 +1,7 @@
 """Finds any of many terms as whole words, in one pass and whatever their case or spelling."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from ahocorasick_rs import AhoCorasick, Implementation
 
@@ -25,7 +25,9 @@ def fold(term: str) -> str:
 
 
 class Terms:
-    def __init__(self, folded: Iterable[str]) -> None:
+    def __init__(self, folded: Iterable[str], *, inside_words: Container[str] = ()) -> None:
+        """Terms that are `inside_words` are found there too."""
+        self._inside_words = inside_words
         self.terms = [term for term in dict.fromkeys(folded) if term]
         small = sum(map(len, self.terms)) <= _LARGEST_DFA
         implementation = Implementation.DFA if small else Implementation.ContiguousNFA
@@ -36,7 +38,8 @@ class Terms:
         return [
             (self.terms[index], start, end)
             for index, start, end in self._automaton.find_matches_as_indexes(lower(text), overlapping=True)
-            if not _inside_word(text, end) and not _inside_word(text, start)
+            if not (_inside_word(text, end) or _inside_word(text, start))
+            or self.terms[index] in self._inside_words
         ]
 
     def find(self, text: str) -> list[tuple[str, int, int]]:

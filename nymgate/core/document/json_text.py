@@ -64,7 +64,7 @@ def cuts_in_json(text: str, spans: Sequence[tuple[int, int, int]], *, quote_numb
         while last < total and spans[last][0] < end:
             last += 1
         if token.start("inside") >= 0:
-            yield from _cuts_in_literal(text, *token.span("inside"), spans[first:last], quote_numbers)
+            yield from _cuts_in_literal(text, *token.span("inside"), spans[first:last])
         elif _is_number(token[0]):
             if any(span_end > start for _, span_end, _ in spans[first:last]):
                 yield Cut(start, end, token[0], spans[last - 1][2], quoted=quote_numbers)
@@ -82,9 +82,7 @@ def _clipped(spans: Sequence[tuple[int, int, int]], start: int, end: int) -> lis
     return [(max(a, start), min(b, end), index) for a, b, index in spans if max(a, start) < min(b, end)]
 
 
-def _cuts_in_literal(
-    text: str, start: int, end: int, spans: Sequence[tuple[int, int, int]], quote_numbers: bool
-) -> Iterator[Cut]:
+def _cuts_in_literal(text: str, start: int, end: int, spans: Sequence[tuple[int, int, int]]) -> Iterator[Cut]:
     inside = _clipped(spans, start, end)
     if not inside or text.find("\\", start, end) < 0:
         yield from (Cut(a, b, text[a:b], index, 1) for a, b, index in inside)
@@ -98,7 +96,7 @@ def _cuts_in_literal(
             decoded.append((a, b, index))
             reached = b
     if is_json(literal.text):
-        cuts = cuts_in_json(literal.text, decoded, quote_numbers=quote_numbers)
+        cuts = cuts_in_json(literal.text, decoded, quote_numbers=False)
     else:
         cuts = (Cut(a, b, literal.text[a:b], index) for a, b, index in decoded)
     for cut in cuts:

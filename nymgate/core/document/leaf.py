@@ -12,6 +12,8 @@ class Kind(Enum):
     JSON = auto()  # is JSON, even if it is broken
     NUMBER = auto()  # becomes a string when hidden
     KEY = auto()
+    ID = auto()  # names something at the provider: hidden only where it is a validated value
+    SETTING = auto()  # the same, and where it holds a value that is known from elsewhere
     NAME = auto()  # a chat participant: hidden whole, by a placeholder without brackets
     USER_NAME = auto()  # the same, and a person whatever it looks like
 
@@ -24,6 +26,8 @@ class Leaf:
     text: str
     # What detectors read: the text, after its key where that gives context. Empty for a plain field name.
     scanned: str
+    # The most characters that the provider takes in this field, if it has a limit.
+    longest: int = 0
 
 
 def write_back(changes: Iterable[tuple[Leaf, str]]) -> None:

@@ -12,7 +12,10 @@ class Role(Enum):
     """What a field holds. A field with no role is scanned as data."""
 
     OPAQUE = auto()  # never read or changed
-    PROTOCOL = auto()  # ids, enums and settings: scanned only if they hold a space or an @
+    ID = auto()  # names a call, a tool or something that the provider stores, so a placeholder would break it
+    SETTING = auto()  # an enum or an option
+    CLIENT_ID = auto()  # the client's name for its user or session: data, except for UUIDs and digests
+    METADATA = auto()  # data, in which the table knows some keys
     CONTENT = auto()  # text, or blocks of it
     OUTPUT = auto()  # the same, from a tool
     RETURNED = auto()  # from the caller's own tool: an object is data unless it is a known part
@@ -40,12 +43,25 @@ class Table:
     body: dict[str, Role] = field(default_factory=dict)
     block: dict[str, Role] = field(default_factory=dict)
     tool: dict[str, Role] = field(default_factory=dict)
+    # The same in a JSON Schema, and in `metadata`.
+    schema: dict[str, Role] = field(default_factory=dict)
+    metadata: dict[str, Role] = field(default_factory=dict)
+    # By a block's type, the roles that differ from those in `block`.
+    block_by_type: dict[str, dict[str, Role]] = field(default_factory=dict)
+    # By the body's key, the most characters that each string in it may have.
+    longest: dict[str, int] = field(default_factory=dict)
 
     # An object with one of these keys is a body, and not the caller's own data.
     body_keys: tuple[str, ...] = ()
+    # So is one that has a `model` and one of these.
+    body_keys_beside_model: tuple[str, ...] = ()
     # The body's fields that the model reads first, and those that hold the conversation, each in reading order.
     preamble: tuple[str, ...] = ()
     conversation: tuple[str, ...] = ()
+    # The roles of messages that belong to the preamble, and the roles and types of those that the model wrote.
+    system_roles: tuple[str, ...] = ()
+    model_roles: tuple[str, ...] = ()
+    model_types: tuple[str, ...] = ()
 
     # A block calls a tool if it stands under one of these keys, or if its type has one of these endings.
     tool_call_keys: tuple[str, ...] = ()
@@ -60,6 +76,10 @@ class Table:
 
     # By a block's type, whether it is signed.
     signed: dict[str, Callable[[Json], object]] = field(default_factory=dict)
+    # The same for blocks that the provider wrote and wants back unchanged, though they bind nothing before them.
+    sealed: dict[str, Callable[[Json], object]] = field(default_factory=dict)
+    # Paths in a request to a token that continues the last message, which must then be as the provider wrote it.
+    resumption_paths: tuple[tuple[str, ...], ...] = ()
 
     # The types of the blocks and events whose text is the answer itself, and the prefixes of those that wrap one.
     answer_types: tuple[str, ...] = ()
@@ -84,6 +104,13 @@ def combined(tables: Iterable[Table]) -> Table:
             if clashes := [key for key, value in part.items() if so_far.setdefault(key, value) is not value]:
                 raise ValueError(f"dialects disagree about {name}: {', '.join(clashes)}")
     return Table(**whole)
+
+
+def at(value: Any, *path: str) -> Any:
+    """None where the path does not exist."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
 
 
 def has_signature(block: Json) -> object:

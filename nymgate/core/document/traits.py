@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from .dialects import TABLE
+from .table import at
 
 _STATEFUL_ITEMS = ("item_reference", "reasoning", "compaction")
 
@@ -11,6 +12,8 @@ class Traits(NamedTuple):
     provider_keeps_history: bool = False
     needs_stable_placeholders: bool = False
     json_answer: bool = False
+    reasons: bool = False
+    has_tools: bool = False
 
 
 def traits_of(body: Any) -> Traits:
@@ -21,35 +24,31 @@ def traits_of(body: Any) -> Traits:
     state = any(body.get(field) for field in TABLE.state_keys) or _may_compact(body)
     reasoning = any(_is_enabled(body.get(field)) for field in TABLE.reasoning_keys)
     items = body.get("input")
-    replays = any(_at(item, "type") in _STATEFUL_ITEMS for item in _items(items))
-    updates = (item for item in _items(items) if _at(item, "type") == "configuration_update")
+    replays = any(at(item, "type") in _STATEFUL_ITEMS for item in _items(items))
+    updates = (item for item in _items(items) if at(item, "type") == "configuration_update")
     # A format that is set in mid-conversation replaces the body's.
     latest = body | next(({"text": item["text"]} for item in reversed([*updates]) if item.get("text")), {})
-    formats = [_at(latest, *path) for path in TABLE.format_paths]
+    formats = [at(latest, *path) for path in TABLE.format_paths]
     return Traits(
         provider_keeps_history=state or (stored and "embed" not in str(body.get("model")).lower()),
         needs_stable_placeholders=stored or state or reasoning or replays,
         json_answer="json_object" in formats or "json_schema" in formats,
+        reasons=reasoning,
+        has_tools=bool(body.get("tools")),
     )
 
 
 def _may_compact(body: dict[str, Any]) -> bool:
     """A sealed summary outlives the turns that it replaces, and keeps their placeholders."""
     management = body.get("context_management")
-    lists = (management, _at(management, "edits"), body.get("input"))
-    kinds = (_at(item, "type") for items in lists for item in _items(items))
+    lists = (management, at(management, "edits"), body.get("input"))
+    kinds = (at(item, "type") for items in lists for item in _items(items))
     return body.get("compaction") is not None or any(str(kind).startswith("compact") for kind in kinds)
 
 
 def _is_enabled(setting: Any) -> bool:
-    return bool(setting) and setting != "none" and _at(setting, "type") != "disabled"
+    return bool(setting) and setting != "none" and at(setting, "type") != "disabled"
 
 
 def _items(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
-
-
-def _at(value: Any, *path: str) -> Any:
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value

@@ -11,27 +11,52 @@ must go back to the provider byte for byte.
 """
 
 import re
-from bisect import bisect_right
 from typing import Any, Literal
 
 from nymgate.core import refusals
 from nymgate.core.refusals import MAX_DEPTH
 
 from . import media
-from .dialects import TABLE, common, is_signed, is_tool_call, is_tool_result, type_of
+from .dialects import (
+    TABLE,
+    common,
+    is_body,
+    is_from_model,
+    is_sealed,
+    is_signed,
+    is_tool_call,
+    is_tool_result,
+    type_of,
+)
 from .leaf import Kind, Leaf
-from .table import Role
+from .table import Role, at
+from .turns import Turns
 
 # Settings are small numbers. Phone, card and id numbers are not.
 _SMALLEST_TELLING_NUMBER = 1_000_000
 _HISTORY = (*TABLE.preamble, *TABLE.conversation)
+_REQUEST_KEYS = TABLE.body.keys() - {"id", "status"}
 _MAX_CONTEXT = 64
 _VAGUE_KEYS = frozenset(("value", "values", "number", "no", "id", "text", "code", "first", "last", "full"))
 _TOOL_RESULT_ENDINGS = ("_result", "_output", "_call")
-_ROLES_WITH_NUMBERS = (Role.DATA, Role.JSON, Role.INPUT, Role.VARIABLES, Role.RETURNED)
+_ROLES_WITH_NUMBERS = (
+    Role.DATA,
+    Role.JSON,
+    Role.INPUT,
+    Role.VARIABLES,
+    Role.RETURNED,
+    Role.CLIENT_ID,
+    Role.METADATA,
+)
 
 _is_field_name = re.compile(r"[a-z_$][A-Za-z_]{0,40}\d{0,3}").fullmatch
 _is_more_than_an_id = re.compile(r"[\s@]").search
+# Most of a body's protocol is plain words, and ids that start with their kind: `call_…`, `toolu_…`.
+_is_plain_setting = re.compile(r"[A-Za-z_.]*|.{0,5}").fullmatch
+_is_plain_id = re.compile(r"[A-Za-z][\w.-]*|.{0,5}").fullmatch
+_replace_random_ids = re.compile(
+    r"(?<![0-9A-Za-z])(?:[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}|[0-9A-Fa-f]{32,128})(?![0-9A-Za-z])"
+).sub
 _is_billing_header = re.compile(r"x-anthropic-billing-header:(?: ?\w+=[\w.-]{0,64};?){1,16}").fullmatch
 
 
@@ -39,7 +64,12 @@ class Document:
     """Media is withheld as the walk meets it. Raises Refusal for what can be neither scanned nor withheld."""
 
     def __init__(
-        self, content: Any, *, is_answer: bool, on_media: Literal["strip", "block", "allow"]
+        self,
+        content: Any,
+        *,
+        is_answer: bool,
+        from_gateway: bool,
+        on_media: Literal["strip", "block", "allow"],
     ) -> None:
         self.leaves: list[Leaf] = []
         self.withheld = 0
@@ -48,48 +78,83 @@ class Document:
         self._on_media = "allow" if is_answer else on_media
         self._logprobs: list[dict[str, Any]] = []
         self._message_start = 0
-        self._signed_at: list[int] = []
-        self._history_end = 0
-        if isinstance(content, dict) and not content.keys().isdisjoint(TABLE.body_keys):
-            self._body(content)
+        # By the index of a leaf that must be as the provider wrote it: the last leaf before its message.
+        self._written_after: dict[int, int] = {}
+        self.turns = Turns()
+        if isinstance(content, dict) and (is_body(content) or (is_answer and "model" in content)):
+            self._body(content, from_gateway)
         else:
             self._walk(self._root, 0, Role.CONTENT if isinstance(content, str) else Role.DATA, "", 0)
+            self.turns.end = len(self.leaves)
 
     @property
     def content(self) -> Any:
         return self._root[0]
 
-    @property
-    def has_signed_blocks(self) -> bool:
-        return bool(self._signed_at)
-
-    def epoch(self, index: int) -> int:
-        """How many signed turns precede a leaf. What was sent before a signed turn can no longer change."""
-        return bisect_right(self._signed_at, index)
-
-    def known_since(self, index: int) -> int:
-        """The epoch from which a leaf's values are known. Fields beside the history were there all along."""
-        return self.epoch(index) if index < self._history_end else 0
+    def position(self, index: int) -> int:
+        """Where a leaf counts as standing, for the question of which values are known in it."""
+        return self._written_after.get(index, index)
 
     def drop_logprobs(self) -> None:
         """They spell the text token by token, where no detector would see it."""
         for holder in self._logprobs:
             holder["logprobs"] = [] if isinstance(holder["logprobs"], list) else None
 
-    def _body(self, body: dict[str, Any]) -> None:
-        if not self._is_answer and (
-            _holds_token_ids(body.get("input")) or _holds_token_ids(body.get("prompt"))
-        ):
-            raise refusals.token_ids()
-        for key in _HISTORY:
+    def _body(self, body: dict[str, Any], from_gateway: bool) -> None:
+        has_token_ids = _holds_token_ids(body.get("input")) or _holds_token_ids(body.get("prompt"))
+        if has_token_ids and not self._is_answer:
+            # A gateway sends nothing but requests. From anyone else, these may be the numbers of a record.
+            if from_gateway or ("model" in body and body.keys() <= _REQUEST_KEYS):
+                raise refusals.token_ids()
+            self._data(body, "", 1)
+            return
+        for key in TABLE.preamble:
             if key in body:
                 self._walk(body, key, TABLE.body[key], key, 1)
-        self._history_end = len(self.leaves)
+        self.turns.start = len(self.leaves)
+        for key in TABLE.conversation:
+            if isinstance(body.get(key), list):
+                self._conversation(body[key], key)
+            elif key in body:
+                self._walk(body, key, TABLE.body[key], key, 1)
+        self.turns.end = len(self.leaves)
+        if self.turns.answers[-1:] == [self._message_start] and any(
+            at(body, *each) for each in TABLE.resumption_paths
+        ):
+            self._keep_as_written()
         for key in sorted(body.keys() - _HISTORY):
+            first = len(self.leaves)
             if key == "data" and self._is_answer:
                 self._walk(body, key, Role.GENERATED, key, 1)
             else:
                 self._field(body, key, TABLE.body.get(key), 1)
+            for leaf in self.leaves[first:] if key in TABLE.longest else ():
+                leaf.longest = TABLE.longest[key]
+
+    def _conversation(self, items: list[Any], field: str) -> None:
+        in_preamble, in_answer = True, False
+        for index, item in enumerate(items):
+            message = item if type(item) is dict else {}
+            self._message_start = len(self.leaves)
+            was_answer, in_answer = in_answer, is_from_model(message)
+            if in_answer and not was_answer:
+                self.turns.answers.append(self._message_start)
+            self._walk(items, index, TABLE.body[field], field, 2)
+            in_preamble = in_preamble and message.get("role") in TABLE.system_roles
+            if in_preamble:
+                self.turns.start = len(self.leaves)
+
+    def _keep_as_written(self) -> None:
+        """The current message, as far as it has been walked, must go back as the provider wrote it.
+
+        The only real values in it are those that we restored. So no detector reads it, and only the values that were
+        known before it are hidden, which gives each its placeholder back.
+        """
+        for index in reversed(range(self._message_start, len(self.leaves))):
+            if index in self._written_after:
+                return
+            self.leaves[index].scanned = ""
+            self._written_after[index] = self._message_start - 1
 
     def _field(self, holder: dict[str, Any], key: str, role: Role | None, depth: int) -> None:
         """A field of a protocol object. One that we do not know is data."""
@@ -122,12 +187,15 @@ class Document:
 
     def _string(self, holder: Any, slot: str | int, role: Role, field: str) -> None:
         text = holder[slot]
-        if role is Role.PROTOCOL and not _is_more_than_an_id(text):
-            return
-        if text.startswith("data:") and media.is_data_url(text):
+        if (role is Role.ID or role is Role.SETTING) and not _is_more_than_an_id(text):
+            if not (_is_plain_id if role is Role.ID else _is_plain_setting)(text):
+                self._add(holder, slot, Kind.ID if role is Role.ID else Kind.SETTING, text)
+        elif text.startswith("data:") and media.is_data_url(text):
             self._withhold(holder, slot, media.NOTICE)
-        elif role is Role.DATA or role is Role.VARIABLES:
+        elif role is Role.DATA or role is Role.VARIABLES or role is Role.METADATA:
             self._add(holder, slot, Kind.DATA, text, field)
+        elif role is Role.CLIENT_ID:
+            self._client_id(holder, slot, field)
         elif role is Role.JSON:
             self._add(holder, slot, Kind.JSON, text)
         elif role is Role.INPUT or role is Role.OUTPUT or role is Role.RETURNED:
@@ -137,7 +205,7 @@ class Document:
 
     def _object(self, holder: Any, slot: str | int, role: Role, field: str, depth: int) -> None:
         node = holder[slot]
-        if role is Role.PROTOCOL and field == "format":
+        if role is Role.SETTING and field == "format":
             # A word names a format, but an object defines one.
             role = Role.TOOL
         if role is Role.CONTENT or role is Role.OUTPUT:
@@ -159,6 +227,11 @@ class Document:
         elif role is Role.DATA or role is Role.JSON or role is Role.INPUT:
             if field != "documents" or not self._is_media(holder, slot, field, depth):
                 self._data(node, field, depth)
+        elif role is Role.CLIENT_ID or role is Role.METADATA:
+            for key in node:
+                self._key(node, key)
+                inner = role if role is Role.CLIENT_ID else TABLE.metadata.get(key, Role.DATA)
+                self._walk(node, key, inner, key, depth)
         elif role is Role.TOOL or role is Role.GENERATED:
             table = TABLE.tool if role is Role.TOOL else common.GENERATED
             for key in node:
@@ -167,7 +240,7 @@ class Document:
                     self._field(node, key, table.get(key), depth)
         elif role is Role.SCHEMA:
             for key in node:
-                self._walk(node, key, common.SCHEMA.get(key, Role.SCHEMA), field, depth)
+                self._walk(node, key, TABLE.schema.get(key, Role.SCHEMA), field, depth)
         else:
             for key, value in node.items():
                 if role is Role.VARIABLES:
@@ -177,27 +250,24 @@ class Document:
                 self._walk(node, key, inner, key, depth)
 
     def _block(self, block: dict[str, Any], role: Role, field: str, depth: int) -> None:
-        if field == "messages":
-            self._message_start = len(self.leaves)
-        if is_signed(block):
+        if is_sealed(block):
             _check_depth(block, depth - 1)
-            if not self._is_answer and self._signed_at[-1:] != [self._message_start]:
-                self._signed_at.append(self._message_start)
+            if is_signed(block) and not self._is_answer:
+                self._keep_as_written()
+                if self.turns.signed[-1:] != [self._message_start]:
+                    self.turns.signed.append(self._message_start)
             return
+        own_roles = TABLE.block_by_type.get(type_of(block), {})
         returns = is_tool_result(block)
         from_tool = returns or role is Role.OUTPUT or type_of(block).endswith(_TOOL_RESULT_ENDINGS)
         for key in block:
-            inner = TABLE.block.get(key)
+            inner = own_roles.get(key) or TABLE.block.get(key)
             if key == "name":
                 self._name(block, field, depth)
             elif returns and key in ("content", "output"):
                 self._walk(block, key, Role.RETURNED, key, depth)
-            elif key in ("from", "to") and type_of(block) == "fallback":
-                self._walk(block, key, Role.PROTOCOL, key, depth)
             elif key == "logprobs":
                 self._logprobs.append(block)
-                self._walk(block, key, Role.OPAQUE, key, depth)
-            elif key == "result" and type_of(block) == "image_generation_call":
                 self._walk(block, key, Role.OPAQUE, key, depth)
             else:
                 self._field(block, key, Role.OUTPUT if from_tool and inner is Role.CONTENT else inner, depth)
@@ -205,12 +275,19 @@ class Document:
     def _name(self, block: dict[str, Any], field: str, depth: int) -> None:
         name, speaker = block["name"], block.get("role")
         if speaker in ("tool", "function") or is_tool_call(block, field) or _names_a_tool(block):
-            self._walk(block, "name", Role.PROTOCOL, "name", depth)
+            self._walk(block, "name", Role.ID, "name", depth)
         elif speaker and name and isinstance(name, str):
             kind = Kind.USER_NAME if speaker == "user" else Kind.NAME
             self.leaves.append(Leaf(block, "name", kind, name, f"name: {name.replace('_', ' ')}"))
         else:
             self._walk(block, "name", Role.DATA, "name", depth)
+
+    def _client_id(self, holder: Any, slot: str | int, field: str) -> None:
+        """Detectors do not see its UUIDs and digests, which they would take for secrets."""
+        text = holder[slot]
+        read = _replace_random_ids(lambda found: " " * len(found[0]), text)
+        # Such a key says "id" or "key" whatever it holds, so only `user` is given as context.
+        self.leaves.append(Leaf(holder, slot, Kind.DATA, text, f"user: {read}" if "user" in field else read))
 
     def _data(self, node: dict[str, Any], field: str, depth: int) -> None:
         for key in node:

@@ -15,7 +15,7 @@ from .shapes import ANSWER_MARK, CODE_LENGTH, SAME_LENGTHS
 _SCOPE_DEPTH = {"deployment": 0, "org": 1, "team": 2, "project": 3}
 
 
-class Entry(Struct, array_like=True, gc=False):
+class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     """Part of the vault's format 1: only add fields with defaults, at the end."""
 
     placeholder: str
@@ -23,6 +23,13 @@ class Entry(Struct, array_like=True, gc=False):
     value: str
     # False for a value that is kept only so that later turns of a provider-held history hide it too.
     restore: bool = True
+    # No detector was sure of it.
+    is_doubtful: bool = False
+    # The hosts of the links that the request had it in.
+    hosts: tuple[str, ...] = ()
+    # For a part of a value (see parts.py): the values that it is part of, and its escapes if it was written with any.
+    wholes: tuple[str, ...] = ()
+    spelling: str = ""
 
 
 class Mapping(Struct):
@@ -33,6 +40,10 @@ class Mapping(Struct):
     json_answer: bool = False
     # Globs for the tools whose arguments are restored.
     tools: tuple[str, ...] = ("*",)
+    # By glob, the types that other tools get.
+    tool_types: dict[str, tuple[str, ...]] = {}
+    # Globs for the hosts whose links any value is restored into.
+    link_hosts: tuple[str, ...] = ("*",)
 
 
 @lru_cache(maxsize=4096)
@@ -60,18 +71,41 @@ class Minter:
         self._taken = taken
         self._numbers: dict[str, int] = {}
         self.entries = {entry.placeholder: entry for entry in inherited}
-        self._by_value = {(entry.value, entry.restore): entry for entry in self.entries.values()}
+        self._by_value: dict[tuple[str, bool], Entry] = {}
+        for entry in self.entries.values():
+            self._by_value.setdefault((entry.value, entry.restore), entry)
+            self._by_value.setdefault((entry.spelling or entry.value, entry.restore), entry)
 
-    def entry(self, entity_type: str, value: str, *, restore: bool, same_length: bool) -> Entry:
-        entry = self._by_value.get((value, restore))
+    def entry(
+        self,
+        entity_type: str,
+        value: str,
+        restore: bool,
+        same_length: bool,
+        spelling: str = "",
+        *,
+        is_sure: bool,
+    ) -> Entry:
+        entry = self._entry(entity_type, value, value, restore, same_length and not spelling)
+        if spelling:
+            # A placeholder can give back one spelling, and only an angle bracket can be written as an escape.
+            if entry.spelling not in ("", spelling) or entry.placeholder[0] != "<":
+                entry = self._entry(entity_type, spelling, value, restore, False)
+            entry.spelling = spelling
+        if is_sure:
+            entry.is_doubtful = False
+        return entry
+
+    def _entry(self, entity_type: str, identity: str, value: str, restore: bool, same_length: bool) -> Entry:
+        entry = self._by_value.get((identity, restore))
         if entry is None:
             placeholder = next(
                 each
-                for each in self._candidates(entity_type + self._mark, value, same_length)
+                for each in self._candidates(entity_type + self._mark, identity, same_length)
                 if each not in self.entries and each not in self._taken
             )
-            entry = Entry(placeholder, entity_type, value, restore)
-            self._by_value[value, restore] = self.entries[placeholder] = entry
+            entry = Entry(placeholder, entity_type, value, restore, is_doubtful=True)
+            self._by_value[identity, restore] = self.entries[placeholder] = entry
         return entry
 
     def _candidates(self, name: str, value: str, same_length: bool) -> Iterator[str]:

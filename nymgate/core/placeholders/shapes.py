@@ -8,7 +8,8 @@ CODE_LENGTH = 8
 ANSWER_MARK = "_OUT"
 SAME_LENGTHS = range(8, 257)
 
-TAGGED = re.compile(r"<[A-Z][A-Z0-9_]*>")
+NAME = "[A-Z][A-Z0-9_]*"
+TAGGED = re.compile(f"<{NAME}>")
 SAME_LENGTH = re.compile(r"#[A-Z2-7]{6,}#")
 ANY = re.compile(f"{TAGGED.pattern}|{SAME_LENGTH.pattern}")
 

@@ -69,10 +69,15 @@ def _loosened(old: CompiledBase, new: CompiledBase) -> Iterator[str]:
         yield f"unscreened_media goes from {before.unscreened_media} to {after.unscreened_media}"
     if _SCOPE_WIDTH.index(after.placeholder_scope) > _SCOPE_WIDTH.index(before.placeholder_scope):
         yield f"placeholders are shared across the {after.placeholder_scope}"
-    if "*" not in before.restore_tool_arguments and {*after.restore_tool_arguments} - {
-        *before.restore_tool_arguments
-    }:
+    if "*" not in before.tools_for_all_types and any(
+        glob not in before.tools_for_all_types and set(types) - set(before.types_by_tool.get(glob, ()))
+        for glob, types in after.restore_tool_arguments.items()
+    ):
         yield "more tools get restored arguments"
+    if "*" not in before.restore_link_hosts and set(after.restore_link_hosts) - set(
+        before.restore_link_hosts
+    ):
+        yield "values are restored into links to more hosts"
     both_profiles = isinstance(before, Profile) and isinstance(after, Profile)
     if both_profiles and any(
         getattr(before, key) != getattr(after, key) for key in ("org", "projects", "keys")

@@ -59,6 +59,26 @@ def _one_or_many(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _everything_or_nothing(value: Any) -> Any:
+    return ["*"] * value if isinstance(value, bool) else _one_or_many(value)
+
+
+def _by_tool(value: Any) -> Any:
+    tools = _everything_or_nothing(value)
+    if isinstance(tools, list | tuple) and all(isinstance(each, str) for each in tools):
+        return dict.fromkeys(tools, "*")
+    if not isinstance(tools, dict):
+        raise ValueError("should be true, false, a list of tools, or a table of tools with their types")
+    return tools
+
+
+def _findable_or_all(name: str, info: ValidationInfo) -> str:
+    return name if name == "*" else _findable(name, info)
+
+
+ToolTypes = Annotated[
+    tuple[Annotated[str, AfterValidator(_findable_or_all)], ...], BeforeValidator(_everything_or_nothing)
+]
 TypeName = Annotated[str, AfterValidator(_type_name)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
 PresetName = Literal["gdpr", "hipaa", "pci", "ccpa", "secrets"]
@@ -117,10 +137,21 @@ class Base(Layer):
     placeholders: Literal["keyed", "numbered"] = "keyed"
     placeholder_scope: Literal["project", "team", "org", "deployment"] = "project"
     unscreened_media: Literal["strip", "block", "allow"] = "strip"
-    restore_tool_arguments: Annotated[
-        Names, BeforeValidator(lambda v: ["*"] * v if isinstance(v, bool) else v)
-    ] = ("*",)
+    # By glob for a tool's name, the types that it gets; "*" stands for all.
+    restore_tool_arguments: Annotated[dict[str, ToolTypes], BeforeValidator(_by_tool)] = Field(
+        default={"*": ("*",)}
+    )
+    restore_link_hosts: Annotated[Names, AfterValidator(lambda hosts: tuple(map(str.lower, hosts)))] = ()
     note: bool = True
+
+    @property
+    def tools_for_all_types(self) -> tuple[str, ...]:
+        return tuple(glob for glob, types in self.restore_tool_arguments.items() if "*" in types)
+
+    @property
+    def types_by_tool(self) -> dict[str, tuple[str, ...]]:
+        """The tools that get some types only."""
+        return {glob: types for glob, types in self.restore_tool_arguments.items() if "*" not in types}
 
 
 class Profile(Base):

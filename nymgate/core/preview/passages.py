@@ -76,8 +76,8 @@ def _aligned(new: str, changes: list[tuple[int, Change]]) -> Iterator[Segment]:
                 break
         else:
             # It was quoted or escaped to fit JSON inside the string.
-            end = new.find(gap, position + 1) if gap else -1
-            if end < 0:
+            end = new.find(gap, position + 1) if gap else len(new)
+            if end < 0 or (not gap and following < len(changes)):
                 break
         yield new[position:end], index
         yield gap, None

@@ -59,7 +59,8 @@ def grouped(treatments: Mapping[str, Treatment], finders: Iterable[CustomFinder]
 
 
 def base_settings(base: Base) -> dict[str, str]:
-    tools = base.restore_tool_arguments
+    tools = [*base.tools_for_all_types]
+    tools += [f"{glob} ({', '.join(types) or 'nothing'})" for glob, types in base.types_by_tool.items()]
     restored = "restored" if "*" in tools else f"restored for {', '.join(tools)}"
     allowed = [counted(len(base.allow), "value")] if base.allow else []
     allowed += ["public figures"] if base.allow_public_figures else []
@@ -70,6 +71,7 @@ def base_settings(base: Base) -> dict[str, str]:
         "Never hidden": " and ".join(allowed) or "nothing listed",
         "Media": _MEDIA[base.unscreened_media],
         "Tool arguments": restored if tools else "not restored",
+        "Links": f"restored for {', '.join(('hosts in the request', *base.restore_link_hosts))}",
         "Note to the model": "added" if base.note else "left out",
     }
 

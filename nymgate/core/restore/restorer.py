@@ -1,4 +1,8 @@
-"""Swaps one exchange's placeholders back in text, whole or as it streams."""
+"""Swaps one exchange's placeholders back in text, whole or as it streams.
+
+A Restorer holds an exchange's mapping and what has been done with it. A Channel restores one text. A whole text is a
+channel that is fed once, so both ways give the same result.
+"""
 
 import re
 from bisect import bisect_left
@@ -8,27 +12,33 @@ from functools import cached_property
 from nymgate.contract.envelopes import StreamLine
 from nymgate.core.document.json_text import escape
 from nymgate.core.placeholders import shapes
-from nymgate.core.placeholders.mapping import Mapping
+from nymgate.core.placeholders.mapping import Entry, Mapping
+from nymgate.core.placeholders.occurrences import LONGEST_BACKSLASH_RUN, occurrences
+
+from .links import Links
 
 _is_answer_channel = re.compile(r"[^/]*/(?:content|text|\d+)").fullmatch
+_escape_being_written = re.compile(r"\\++(?:u(?:0(?:0(?:3(?:c(\w*))?)?)?)?)?\Z").search
 
 
 class Restorer:
     def __init__(self, mapping: Mapping, known_shapes: shapes.PlaceholderShapes) -> None:
         self.json_answer = mapping.json_answer
         self.restored = self.unresolved = 0
-        self._values = {entry.placeholder: entry.value for entry in mapping.entries if entry.restore}
-        self._tools = mapping.tools
+        self.entries = {entry.placeholder: entry for entry in mapping.entries if entry.restore}
+        self._mapping = mapping
         self._lookalike = known_shapes.lookalike
+        self.guards_links = "*" not in mapping.link_hosts
+        self._ever_restored: set[str] = set()
+        self._newly_restored: list[Entry] = []
+        self._withheld: dict[str, None] = {}
 
-    def restore(self, text: str, *, in_json: bool) -> str:
-        restored = self.swap(text, in_json)[0]
-        self.count_unresolved(restored, 0)
-        return restored
-
-    def restores_tool(self, name: str | None) -> bool:
-        """A tool whose name is unknown counts only when all do."""
-        return any(fnmatchcase(name or "", glob) for glob in self._tools)
+    def restore(self, text: str, *, in_json: bool, tool: str | None = None) -> str:
+        """`tool` names the tool whose input this is, and is "" if the name is not known."""
+        if "<" not in text and "#" not in text and "\\" not in text:
+            self.count_unresolved(text, 0)
+            return text
+        return Channel(self, in_json, tool).feed(text, is_final=True)
 
     def channel(self, first: StreamLine) -> "Channel | Untouched":
         name, in_json = first.channel or "", first.format == "json"
@@ -36,43 +46,66 @@ class Restorer:
         if name.endswith("/thinking"):
             return Untouched()
         if in_json or first.tool is not None:
-            return Channel(self, in_json) if self.restores_tool(first.tool) else Untouched()
-        return Channel(self, self.json_answer and bool(_is_answer_channel(name)))
+            tool = first.tool or ""
+            return Channel(self, in_json, tool) if self.types_for(tool) else Untouched()
+        return Channel(self, self.json_answer and bool(_is_answer_channel(name)), None)
 
-    def swap(self, text: str, in_json: bool) -> tuple[str, int]:
-        """The restored text, and how many characters follow its last placeholder."""
-        parts: list[str] = []
-        done = position = 0
-        while found := shapes.ANY.search(text, position):
-            value = self._values.get(found[0])
-            if value is None:
-                # A closing # may open the next one.
-                position = found.end() - 1
-                continue
-            parts += (text[done : found.start()], escape(value) if in_json else value)
-            done = position = found.end()
-            self.restored += 1
-        return "".join(parts) + text[done:], len(text) - done
+    def types_for(self, tool: str | None) -> set[str]:
+        """The types that a tool may get, with "*" for all. One whose name is unknown gets what all tools get."""
+        if tool is None or any(fnmatchcase(tool, glob) for glob in self._mapping.tools):
+            return {"*"}
+        by_glob = self._mapping.tool_types.items()
+        return {name for glob, types in by_glob if fnmatchcase(tool, glob) for name in types}
 
-    def begins_placeholder(self, text: str) -> bool:
-        index = bisect_left(self._sorted_placeholders, text)
-        return index < len(self._sorted_placeholders) and self._sorted_placeholders[index].startswith(text)
+    def may_go_to(self, entry: Entry, hosts: frozenset[str]) -> bool:
+        trusted = self._mapping.link_hosts
+        if all(host in entry.hosts or any(fnmatchcase(host, glob) for glob in trusted) for host in hosts):
+            return True
+        self._withheld[entry.placeholder] = None
+        return False
+
+    def count_restored(self, entry: Entry) -> None:
+        self.restored += 1
+        if entry.placeholder not in self._ever_restored:
+            self._ever_restored.add(entry.placeholder)
+            self._newly_restored.append(entry)
+
+    def take_newly_restored(self) -> list[Entry]:
+        """What must be remembered before the text that was restored since the last call is delivered."""
+        taken, self._newly_restored = self._newly_restored, []
+        return taken
+
+    def take_withheld(self) -> tuple[str, ...]:
+        """The placeholders that were left in a link since the last call."""
+        taken = tuple(self._withheld)
+        self._withheld.clear()
+        return taken
 
     def count_unresolved(self, text: str, new_from: int) -> None:
         if "_" in text:
             self.unresolved += sum(found.end() > new_from for found in self._lookalike.finditer(text))
 
+    def begins_placeholder(self, text: str) -> bool:
+        index = bisect_left(self._sorted_placeholders, text)
+        return index < len(self._sorted_placeholders) and self._sorted_placeholders[index].startswith(text)
+
+    @cached_property
+    def has_spellings(self) -> bool:
+        return any(entry.spelling for entry in self.entries.values())
+
     @cached_property
     def _sorted_placeholders(self) -> list[str]:
-        return sorted(self._values)
+        return sorted(self.entries)
 
 
 class Channel:
-    """Holds back only what could still become one of this exchange's placeholders."""
+    """Holds back what could still become one of this exchange's placeholders, and a secret until its host is known."""
 
-    def __init__(self, restorer: Restorer, in_json: bool) -> None:
+    def __init__(self, restorer: Restorer, in_json: bool, tool: str | None) -> None:
         self._restorer = restorer
         self._in_json = in_json
+        self._types = restorer.types_for(tool)
+        self._links = Links(is_code=in_json or tool is not None) if restorer.guards_links else None
         self._held = ""
         self._recent = ""
 
@@ -80,14 +113,12 @@ class Channel:
     def held(self) -> int:
         return len(self._held)
 
-    def feed(self, text: str) -> str:
+    def feed(self, text: str, *, is_final: bool = False) -> str:
         text, self._held = self._held + text, ""
-        if "<" in text or "#" in text:
-            text, unswapped = self._restorer.swap(text, self._in_json)
-            tail = len(text) - unswapped
-            opener = max(text.rfind("<", tail), text.rfind("#", tail))
-            if opener >= 0 and self._restorer.begins_placeholder(text[opener:]):
-                text, self._held = text[:opener], text[opener:]
+        if "<" in text or "#" in text or self._restorer.has_spellings:
+            text = self._swap(text, is_final)
+        elif self._links:
+            self._links.read(text)
         recent = self._recent + text
         if ">" in text or ";" in text:
             self._restorer.count_unresolved(recent, len(self._recent))
@@ -95,8 +126,57 @@ class Channel:
         return text
 
     def close(self) -> str:
-        held, self._held = self._held, ""
-        return held
+        return self.feed("", is_final=True)
+
+    def _swap(self, text: str, is_final: bool) -> str:
+        restored: list[str] = []
+        done = 0
+        for start, end, entry, backslashes in occurrences(text, self._restorer.entries):
+            restored.append(text[done:start])
+            if self._links:
+                self._links.read(restored[-1])
+            allowed = self._may_restore(entry, text, start, is_final)
+            if allowed is None:
+                self._held = text[start:]
+                return "".join(restored)
+            if self._links:
+                self._links.skip(entry.placeholder)
+            restored.append(self._value(entry, backslashes) if allowed else text[start:end])
+            done = end
+        ready = len(text) if is_final else self._unfinished_placeholder(text, done)
+        rest, self._held = text[done:ready], text[ready:]
+        if self._links:
+            self._links.read(rest)
+        return "".join(restored) + rest
+
+    def _may_restore(self, entry: Entry, text: str, start: int, is_final: bool) -> bool | None:
+        """None if that depends on text which is still to come."""
+        place = self._links.place() if self._links else None
+        if "*" not in self._types and entry.entity_type not in self._types:
+            return False
+        if not place or not (place.in_image or entry.entity_type == "SECRET"):
+            return True
+        hosts = place.all_hosts(text, start, is_final=is_final)
+        return None if hosts is None else self._restorer.may_go_to(entry, hosts)
+
+    def _value(self, entry: Entry, backslashes: int) -> str:
+        self._restorer.count_restored(entry)
+        # In JSON's source, one backslash is JSON's own escape, and the text holds a plain bracket.
+        if backslashes > self._in_json:
+            return entry.spelling.replace("\\", "\\" * backslashes)
+        return escape(entry.value) if self._in_json else entry.value
+
+    def _unfinished_placeholder(self, text: str, start: int) -> int:
+        """Where an ending starts that could become a placeholder; otherwise the end of the text."""
+        restorer = self._restorer
+        opener = max(text.rfind("<", start), text.rfind("#", start))
+        if opener >= 0 and restorer.begins_placeholder(text[opener:]):
+            return opener
+        if restorer.has_spellings and (backslash := text.rfind("\\", start)) >= 0:
+            escaped = _escape_being_written(text, max(start, backslash - LONGEST_BACKSLASH_RUN + 1))
+            if escaped and restorer.begins_placeholder(f"<{escaped[1] or ''}"):
+                return escaped.start()
+        return len(text)
 
 
 class Untouched:

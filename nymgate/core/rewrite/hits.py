@@ -34,6 +34,7 @@ class Hit(Struct, gc=False):
     score: float
     # Found here by a detector, rather than known from elsewhere.
     detected: bool = True
+    is_sure: bool = False
 
 
 class Union(Struct, gc=False):
@@ -41,6 +42,7 @@ class Union(Struct, gc=False):
     end: int
     entity_type: str
     score: float
+    is_sure: bool
     # How many of the last characters a mask may show.
     may_show: int
 
@@ -118,11 +120,13 @@ def _union(group: list[Hit], end: int, treatments: dict[str, Treatment]) -> Unio
         mode = treatments[hit.entity_type].mode
         return mode, 2 * length > end - start, hit.detected, hit.score, length
 
+    is_sure = group[0].is_sure
     if len(group) > 1:
+        is_sure = any(hit.is_sure for hit in group)
         best = max(group, key=rank)
         entity_type, score = best.entity_type, best.score
     if treatments[entity_type].mode is not _MASK:
-        return Union(start, end, entity_type, score, 0)
+        return Union(start, end, entity_type, score, is_sure, 0)
     # The last four characters of a short value are most of it.
     hidden = (hit.end - MASK_KEEPS if hit.end - hit.start >= 2 * MASK_KEEPS else hit.end for hit in group)
-    return Union(start, end, entity_type, score, end - max(hidden))
+    return Union(start, end, entity_type, score, is_sure, end - max(hidden))

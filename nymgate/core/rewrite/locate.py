@@ -3,15 +3,28 @@
 import re
 from collections.abc import Iterable
 from collections.abc import Mapping as Lookup
+from functools import partial
 
+from nymgate.core.detect.patterns import scores
 from nymgate.core.detect.span import Span
+from nymgate.core.detect.terms import fold
 from nymgate.core.document.leaf import Kind, Leaf
 from nymgate.core.document.walk import Document
 from nymgate.core.placeholders.mapping import Entry
 from nymgate.core.policy.resolve import EffectivePolicy
 
 from .hits import Hit, without_exempt
+from .memory import Recalled
 from .spread import KnownValues
+
+_PROTOCOL = (Kind.ID, Kind.SETTING)
+# Their form alone is reason enough, and no id or setting has it by chance.
+_NEVER_PROTOCOL = frozenset({"CREDIT_CARD", "EMAIL_ADDRESS", "IBAN_CODE", "US_SSN"})
+_OFTEN_PROTOCOL = frozenset({"DATE_TIME", "URL"})
+# Below this score a finding is doubtful: it is hidden, but changes nothing that was sent before.
+_SURE = 0.7
+_LONGEST_LABEL = 80
+_words = re.compile(r"[^\W_]+").findall
 
 
 def locate(
@@ -19,39 +32,50 @@ def locate(
     spans: Lookup[str, list[Span]],
     policy: EffectivePolicy,
     inherited: Iterable[Entry],
+    recalled: Iterable[Recalled],
     placeholders: re.Pattern[str],
 ) -> list[tuple[Leaf, list[Hit]]]:
     """The leaves that have hits, in order. `spans` is by scanned text. `placeholders` matches existing ones."""
-    treatments = policy.treatments
+    treatments, leaves = policy.treatments, document.leaves
     known = KnownValues()
     for entry in inherited:
         if entry.entity_type in treatments:
-            known.add(entry.value, entry.entity_type, 0)
+            for value in entry.wholes or (entry.value,):
+                known.add(value, entry.entity_type, True, lambda _: 0)
 
-    detected: dict[int, list[Hit]] = {}
-    for index, leaf in enumerate(document.leaves):
-        if (found := spans.get(leaf.scanned)) and (hits := _on_in_policy(leaf, found, policy)):
-            detected[index] = without_exempt(leaf.text, hits, policy.base, placeholders)
-            epoch = document.known_since(index)
-            for hit in detected[index]:
-                known.add(leaf.text[hit.start : hit.end], hit.entity_type, epoch)
+    found: dict[int, list[Hit]] = {}
+    for index, leaf in enumerate(leaves):
+        if (detected := spans.get(leaf.scanned)) and (hits := _on_in_policy(leaf, detected, policy)):
+            found[index] = without_exempt(leaf.text, hits, policy.base, placeholders)
+            since = partial(document.turns.since, index)
+            for hit in found[index]:
+                if hit.entity_type != "SECRET" or not _is_in_its_label(leaf, hit):
+                    known.add(leaf.text[hit.start : hit.end], hit.entity_type, hit.is_sure, since)
+
+    returned = KnownValues()
+    for each in recalled:
+        if each.entity_type in treatments:
+            value = leaves[each.leaf].text[each.start : each.end]
+            returned.add_term(fold(value), each.entity_type, each.is_sure, each.since)
+            hit = Hit(each.start, each.end, each.entity_type, 0.0, False, each.is_sure)
+            hits = without_exempt(leaves[each.leaf].text, [hit], policy.base, placeholders)
+            found.setdefault(each.leaf, []).extend(hits)
 
     located = []
-    elsewhere: dict[tuple[str, int], list[Hit]] = {}
-    for index, leaf in enumerate(document.leaves):
-        hits = detected.get(index, [])
-        if known:
-            place = (leaf.text, document.epoch(index))
-            if (spread := elsewhere.get(place)) is None:
-                spread = known.find(*place)
-                spread = elsewhere[place] = spread and without_exempt(
-                    leaf.text, spread, policy.base, placeholders
-                )
-            hits = hits + spread
+    for index, leaf in enumerate(leaves):
+        hits = found.get(index, [])
+        if leaf.kind is not Kind.ID and (known or returned):
+            is_field_name = leaf.kind is Kind.KEY and not leaf.scanned
+            spread = known.find(leaf.text, document.position(index), is_field_name=is_field_name)
+            spread += returned.find(leaf.text, index, is_field_name=is_field_name)
+            if spread and leaf.kind is Kind.SETTING:
+                spread = [hit for hit in spread if not leaf.text[hit.start : hit.end].isalpha()]
+            if spread:
+                hits = hits + without_exempt(leaf.text, spread, policy.base, placeholders)
         person = treatments.get("PERSON") if leaf.kind is Kind.USER_NAME else None
         if person and all(treatments[hit.entity_type].mode < person.mode for hit in hits):
             # Not spread: it is often a role, such as "customer".
-            whole = Hit(0, len(leaf.text), "PERSON", 1.0)
+            whole = Hit(0, len(leaf.text), "PERSON", 1.0, is_sure=True)
             hits = hits + without_exempt(leaf.text, [whole], policy.base, placeholders)
         if hits:
             located.append((leaf, hits))
@@ -60,10 +84,25 @@ def locate(
 
 def _on_in_policy(leaf: Leaf, spans: list[Span], policy: EffectivePolicy) -> list[Hit]:
     context = len(leaf.scanned) - len(leaf.text)
+    if leaf.kind in _PROTOCOL:
+        spans = [span for span in spans if _is_validated(span)]
     return [
-        Hit(max(start - context, 0), end - context, entity_type, score)
+        Hit(max(start - context, 0), end - context, entity_type, score, True, score >= _SURE)
         for start, end, entity_type, score in spans
         if end > context
         and (treatment := policy.treatments.get(entity_type))
         and score >= treatment.threshold
     ]
+
+
+def _is_validated(span: Span) -> bool:
+    name = span.entity_type
+    return name in _NEVER_PROTOCOL or (span.score >= scores.DISTINCTIVE and name not in _OFTEN_PROTOCOL)
+
+
+def _is_in_its_label(leaf: Leaf, hit: Hit) -> bool:
+    """As in `RABBITMQ_DEFAULT_PASS: rabbitmq`. Such a password is in plain sight anyway, and names other things."""
+    start = hit.start + len(leaf.scanned) - len(leaf.text)
+    label = leaf.scanned[max(0, start - _LONGEST_LABEL) : start].rpartition("\n")[2].split()[-2:]
+    value = leaf.text[hit.start : hit.end]
+    return value.isalpha() and value.lower() in _words(" ".join(label).lower())

@@ -10,18 +10,23 @@ from nymgate.contract.envelopes import Finding
 from nymgate.core import refusals
 from nymgate.core.document.json_text import Cut, cuts_in_json, is_json, looks_like_json
 from nymgate.core.document.leaf import Kind, Leaf, write_back
-from nymgate.core.placeholders.mapping import Minter
+from nymgate.core.placeholders.mapping import Entry, Minter
+from nymgate.core.placeholders.occurrences import occurrences
+from nymgate.core.placeholders.parts import ESCAPED_BRACKET, has_visible_characters, parts_of
 from nymgate.core.policy.resolve import EffectivePolicy, Treatment
 from nymgate.core.policy.settings import Mode
+from nymgate.core.restore.links import Links
 
 from .hits import MASK_KEEPS, Hit, Union, merge
 
 _BARE = (Kind.NAME, Kind.USER_NAME)
 _WHOLE = (Kind.NUMBER, *_BARE)
+# A longer value, such as a key, has parts that are distinctive by themselves.
+_LONGEST_WHOLE = 256
 
 
 class Change(Struct, gc=False):
-    """One finding, in offsets of its leaf's original text."""
+    """One finding, or one part of it, in offsets of its leaf's original text."""
 
     leaf: Leaf
     start: int
@@ -30,6 +35,12 @@ class Change(Struct, gc=False):
     treatment: Treatment
     # None where the value stays: under `observe`, and under `block`, which lets nothing through.
     replacement: str | None
+    # It is a later part of the same finding as the change before it.
+    continues: bool = False
+
+
+# A stretch of a leaf, its replacement, and that replacement as it must be written there.
+_Replacement = tuple[int, int, str, str]
 
 
 class Rewriter:
@@ -39,26 +50,30 @@ class Rewriter:
         self._observed = policy.types_by_mode[Mode.OBSERVE]
         # A refusal of an answer would replace it, so there a block rule redacts.
         self._blocked = () if is_answer else policy.types_by_mode[Mode.BLOCK]
-        self._placeholders: dict[tuple[str, str], str] = {}
+        self._restorable = () if is_answer else policy.types_by_mode[Mode.ANONYMISE_RESTORE]
+        self._placeholders: dict[str, dict[str, None]] = {}
         self.changes: list[Change] = []
 
     def rewrite(self, located: list[tuple[Leaf, list[Hit]]]) -> None:
         rewritten = []
         for leaf, hits in located:
             if hidden := self._without_observed(leaf, hits) if self._observed else hits:
-                rewritten.append((leaf, self._rewritten(leaf, hidden)))
+                earlier = len(self.changes)
+                text = self._rewritten(leaf, hidden, whole=leaf.kind in _WHOLE)
+                if len(leaf.text) <= leaf.longest < len(text):
+                    # The provider would refuse the field, and one placeholder is the shortest that it can be.
+                    del self.changes[earlier:]
+                    text = self._rewritten(leaf, hidden, whole=True)
+                if "/" in text or "?" in text:
+                    self._note_hosts(text, is_code=leaf.kind is Kind.JSON)
+                rewritten.append((leaf, text))
         write_back(rewritten)
 
     def findings(self) -> list[Finding]:
-        placeholders: dict[str, dict[str, None]] = {}
-        for (name, _), placeholder in self._placeholders.items():
-            placeholders.setdefault(name, {})[placeholder] = None
         findings = []
-        for name, count in Counter(change.entity_type for change in self.changes).items():
-            treatment = self._treatments[name]
-            findings.append(
-                Finding(name, count, tuple(placeholders.get(name, ())), str(treatment.mode), treatment.rule)
-            )
+        for name, count in Counter(each.entity_type for each in self.changes if not each.continues).items():
+            mode, _, _, rule = self._treatments[name]
+            findings.append(Finding(name, count, tuple(self._placeholders.get(name, ())), str(mode), rule))
         return findings
 
     def refusal(self) -> refusals.Refusal | None:
@@ -74,41 +89,71 @@ class Rewriter:
             self.changes.append(Change(leaf, union.start, union.end, union.entity_type, treatment, None))
         return [hit for hit in hits if hit.entity_type not in self._observed]
 
-    def _rewritten(self, leaf: Leaf, hits: list[Hit]) -> str:
+    def _rewritten(self, leaf: Leaf, hits: list[Hit], *, whole: bool) -> str:
         text = leaf.text
-        if leaf.kind in _WHOLE:
+        if whole:
             hits = [*hits, Hit(0, len(text), hits[0].entity_type, -1.0, detected=False)]
         unions = merge(hits, self._treatments)
-        bare = leaf.kind in _BARE
-        parts: list[str] = []
+        written: list[str] = []
         position = 0
-        for cut in _cuts(leaf, unions):
+        for cut in _cuts(leaf, unions, whole):
             union = unions[cut.span]
             name = union.entity_type
-            replacement = self._placeholders.get((name, cut.value)) or self._replacement(cut, union)
-            if bare:
-                replacement = replacement.strip("<>#").replace("*", "_")
-            shown = None if name in self._blocked else replacement
-            self.changes.append(Change(leaf, cut.start, cut.end, name, self._treatments[name], shown))
-            parts += (text[position : cut.start], cut.spell(replacement))
-            position = cut.end
-        return "".join(parts) + text[position:]
+            if not whole and name in self._restorable and has_visible_characters(text, cut.start, cut.end):
+                replacements = list(self._in_parts(leaf, cut, union))
+            else:
+                replacement = self._replacement(cut, union)
+                if leaf.kind in _BARE:
+                    replacement = replacement.strip("<>#").replace("*", "_")
+                replacements = [(cut.start, cut.end, replacement, cut.spell(replacement))]
+            for number, (start, end, replacement, as_written) in enumerate(replacements):
+                shown = None if name in self._blocked else replacement
+                self.changes.append(Change(leaf, start, end, name, self._treatments[name], shown, number > 0))
+                written += (text[position:start], as_written)
+                position = end
+        return "".join(written) + text[position:]
+
+    def _in_parts(self, leaf: Leaf, cut: Cut, union: Union) -> Iterator[_Replacement]:
+        # The provider itself decodes the outer layer of a tool call's arguments.
+        decoded_by_provider = int(leaf.kind is Kind.JSON)
+        whole = leaf.text[cut.start : cut.end]
+        for part in parts_of(leaf.text, cut.start, cut.end, in_json=cut.nesting > 0):
+            is_escaped = part.backslashes > decoded_by_provider
+            entry = self._entry(union, part.value, part.spelling if is_escaped else "")
+            if len(whole) <= _LONGEST_WHOLE and whole not in entry.wholes:
+                entry.wholes += (whole,)
+            escaped = "\\" * part.backslashes + ESCAPED_BRACKET + entry.placeholder[1:]
+            yield part.start, part.end, entry.placeholder, escaped if is_escaped else entry.placeholder
 
     def _replacement(self, cut: Cut, union: Union) -> str:
         name = union.entity_type
-        mode, _, same_length, _ = self._treatments[name]
+        mode = self._treatments[name].mode
         if mode == Mode.MASK:
             shows_end = cut.end == union.end and len(cut.value) >= 2 * MASK_KEEPS
             return _masked(cut.value, union.may_show if shows_end else 0)
         if mode >= Mode.REDACT:
-            placeholder = f"<{name}>"
-        else:
-            restore = mode == Mode.ANONYMISE_RESTORE
-            placeholder = self._minter.entry(
-                name, cut.value, restore=restore, same_length=same_length
-            ).placeholder
-        self._placeholders[name, cut.value] = placeholder
-        return placeholder
+            self._placeholders[name] = {f"<{name}>": None}
+            return f"<{name}>"
+        return self._entry(union, cut.value).placeholder
+
+    def _entry(self, union: Union, value: str, spelling: str = "") -> Entry:
+        name = union.entity_type
+        mode, _, same_length, _ = self._treatments[name]
+        restore = mode == Mode.ANONYMISE_RESTORE
+        entry = self._minter.entry(name, value, restore, same_length, spelling, is_sure=union.is_sure)
+        self._placeholders.setdefault(name, {})[entry.placeholder] = None
+        return entry
+
+    def _note_hosts(self, text: str, *, is_code: bool) -> None:
+        """A value may be restored into a link to a host that it stands with here."""
+        links, position = Links(is_code=is_code), 0
+        for start, end, entry, _ in occurrences(text, self._minter.entries):
+            links.read(text[position:start])
+            hosts = links.place().all_hosts(text, start, is_final=True)
+            if hosts and not hosts.issubset(entry.hosts):
+                entry.hosts = tuple(sorted(hosts.union(entry.hosts)))
+            links.skip(entry.placeholder)
+            position = end
 
 
 def _masked(value: str, keep: int) -> str:
@@ -118,12 +163,12 @@ def _masked(value: str, keep: int) -> str:
     return str(operator.operate(value, settings))
 
 
-def _cuts(leaf: Leaf, unions: list[Union]) -> Iterator[Cut]:
+def _cuts(leaf: Leaf, unions: list[Union], whole: bool) -> Iterator[Cut]:
     text = leaf.text
-    if leaf.kind not in _WHOLE and (looks_like_json(text) if leaf.kind is Kind.JSON else is_json(text)):
+    if not whole and (looks_like_json(text) if leaf.kind is Kind.JSON else is_json(text)):
         spans = [(union.start, union.end, index) for index, union in enumerate(unions)]
-        # Restoring cannot take added quotes away again, and prose must come back as it was.
-        return cuts_in_json(text, spans, quote_numbers=leaf.kind is not Kind.PROSE)
+        # Restoring cannot take added quotes away again, so only JSON that the provider parses gets them.
+        return cuts_in_json(text, spans, quote_numbers=leaf.kind is Kind.JSON)
     return (
         Cut(union.start, union.end, text[union.start : union.end], index)
         for index, union in enumerate(unions)

@@ -1,62 +1,141 @@
-"""A value found once is hidden wherever else it stands."""
+"""A value found once is hidden wherever else it stands.
+
+A value gives one or more terms to look for: itself, the parts of a name, the distinctive pieces of a secret. The more
+easily a term could be an ordinary word, the less far back it reaches. Earlier turns have been sent already, and
+changing them costs the provider's prompt cache, which one wrong guess must not do.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from nymgate.core.detect.tagger.words import is_everyday_word
 from nymgate.core.detect.terms import UNSPACED, Terms, fold
+from nymgate.core.detect.view import normalise
+from nymgate.core.document.turns import Reach
 
 from .hits import Hit
 
 _SHORTEST_WORD = 3
 _SHORTEST_NUMBER = 6
+_SHORTEST_PIN = 4
 # Up to this length a name is spread only to words in capitals: "Ann", but not `ann`.
 _SHORT_NAME = 3
+# From this length a secret that is no word is hidden inside words too, as in `mysql -pTq8wrenLoft`.
+_LONG_SECRET = 8
 
 _name_parts = re.compile(r"[^\W\d_]+").findall
 _replace_punctuation = re.compile(r"[\W_]+").sub
 _is_unspaced = re.compile(f"[{UNSPACED}]{{2}}").fullmatch
+# A shell cuts a secret at the first kind of character, and other programs at any punctuation.
+_cutters = (re.compile(r"""[^\s"'`$\\&|;<>()]{6,}""").findall, re.compile(r"[^\W_]{6,}").findall)
+_has_digit_or_inner_capital = re.compile(r"\d|[a-z][A-Z]").search
+_is_line_number = re.compile(r"(?m)^[ +>-]*\d+(?:[\t→]|[:|] )").match
 
 
 class KnownValues:
     """Add every value, then find."""
 
     def __init__(self) -> None:
+        # By term and type: the first leaf in which it is hidden.
         self._since: dict[str, dict[str, int]] = {}
-        self._added: dict[tuple[str, str], int] = {}
+        # The secrets that are too ordinary to hide in any spelling but their own.
+        self._spellings: dict[str, set[str]] = {}
+        self._inside_words: set[str] = set()
+        self._sure: set[str] = set()
+        self._added: dict[tuple[str, str, bool], int] = {}
+        self._matches: dict[str, list[tuple[str, int, int]]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._since)
 
-    def add(self, value: str, entity_type: str, epoch: int) -> None:
-        if self._added.get((value, entity_type), epoch + 1) <= epoch:
+    def add(self, value: str, entity_type: str, is_sure: bool, since: Callable[[Reach], int]) -> None:
+        """`since` gives the first leaf that a term of each reach is hidden in."""
+        turn = since(Reach.ONWARD)
+        if self._added.get((value, entity_type, is_sure), turn + 1) <= turn:
             return
-        self._added[value, entity_type] = epoch
-        for term in _terms_of(value, entity_type):
-            types = self._since.setdefault(term, {})
-            types[entity_type] = min(epoch, types.get(entity_type, epoch))
+        self._added[value, entity_type, is_sure] = turn
+        for term, reach in terms_of(value, entity_type):
+            if reach is Reach.TURNS:
+                if not is_sure:
+                    continue
+                self._spellings.setdefault(term, set()).add(value)
+            elif entity_type != "SECRET" and not is_sure:
+                reach = Reach.ONWARD
+            self.add_term(term, entity_type, is_sure, since(reach))
 
-    def find(self, text: str, epoch: int) -> list[Hit]:
+    def add_term(self, term: str, entity_type: str, is_sure: bool, since: int) -> None:
+        types = self._since.setdefault(term, {})
+        types[entity_type] = min(since, types.get(entity_type, since))
+        if is_sure:
+            self._sure.add(term)
+        if entity_type == "SECRET" and len(term) >= _LONG_SECRET and _is_mixed(term):
+            self._inside_words.add(term)
+
+    def find(self, text: str, position: int, *, is_field_name: bool) -> list[Hit]:
+        """`position` is the index of the text's leaf."""
+        if not self._since:
+            return []
+        if (matches := self._matches.get(text)) is None:
+            matches = self._matches[text] = self._terms.find(text)
         return [
-            Hit(start, end, entity_type, 0.0, False)
-            for term, start, end in self._terms.find(text)
+            Hit(start, end, entity_type, 0.0, False, term in self._sure)
+            for term, start, end in matches
             for entity_type, since in self._since[term].items()
-            if since <= epoch
-            and not (len(term) <= _SHORT_NAME and entity_type == "PERSON" and text[start].islower())
+            if since <= position and self._fits(term, entity_type, text, start, end, is_field_name)
         ]
+
+    def _fits(
+        self, term: str, entity_type: str, text: str, start: int, end: int, is_field_name: bool
+    ) -> bool:
+        spellings = self._spellings.get(term) if entity_type == "SECRET" else None
+        if spellings and (is_field_name or text[start:end] not in spellings):
+            return False
+        return fits_in_place(entity_type, text, start, end)
 
     @cached_property
     def _terms(self) -> Terms:
-        return Terms(self._since)
+        return Terms(self._since, inside_words=self._inside_words)
 
 
-def _terms_of(value: str, entity_type: str) -> Iterator[str]:
+def fits_in_place(entity_type: str, text: str, start: int, end: int) -> bool:
+    """False where a short value stands for something else: a variable, or the number of a line."""
+    if end - start > _SHORTEST_NUMBER:
+        return True
+    if text[start:end].isdigit():
+        line = text.rfind("\n", max(0, start - 12), start) + 1
+        number = _is_line_number(text, line, end + 2) if start - line < 12 else None
+        return not (number and number.end() > end)
+    return not (end - start <= _SHORT_NAME and entity_type == "PERSON" and text[start].islower())
+
+
+def terms_of(value: str, entity_type: str) -> Iterator[tuple[str, Reach]]:
+    """What to look for, folded, and how far back each term reaches when the finding is sure."""
     whole = fold(value)
     if _is_distinctive(whole):
-        yield whole
+        yield whole, Reach.CONVERSATION if whole.isalpha() else Reach.EVERYWHERE
+    elif entity_type == "SECRET" and whole:
+        yield whole, Reach.CONVERSATION if whole.isdigit() and len(whole) >= _SHORTEST_PIN else Reach.TURNS
     if entity_type == "PERSON":
-        yield from (part for part in _name_parts(whole) if part != whole and _is_distinctive(part))
+        parts = (part for part in _name_parts(whole) if part != whole and _is_distinctive(part))
+        yield from ((part, Reach.CONVERSATION) for part in parts)
+    elif entity_type == "SECRET":
+        yield from ((fold(piece), Reach.CONVERSATION) for piece in distinctive_pieces(value))
+
+
+def distinctive_pieces(secret: str) -> list[str]:
+    """The stretches of a secret that would give it away, and that nothing else is likely to hold."""
+    read = normalise(secret).text
+    pieces = dict.fromkeys(piece for cut in _cutters for piece in cut(read))
+    return [
+        piece
+        for piece in pieces
+        if piece != read and _has_digit_or_inner_capital(piece) and _is_distinctive(piece.lower())
+    ]
+
+
+def _is_mixed(term: str) -> bool:
+    return any(map(str.isdigit, term)) and any(map(str.isalpha, term))
 
 
 def _is_distinctive(term: str) -> bool:

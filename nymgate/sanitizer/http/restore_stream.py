@@ -36,7 +36,7 @@ async def restore_stream(request: Request, dispatcher: Dispatcher, metrics: Metr
     opening = decode(lines.pop(0), _OPEN)
     mapping = await dispatcher.mapping(opening.restoration_token, opening.tenant)
     restorer = dispatcher.jobs.engine.restorer(mapping)
-    return Response(200, _replies(request, splitter, lines, restorer, metrics, opening.trace_id), _HEADERS)
+    return Response(200, _replies(request, splitter, lines, restorer, dispatcher, metrics, opening), _HEADERS)
 
 
 async def _replies(
@@ -44,12 +44,25 @@ async def _replies(
     splitter: LineSplitter,
     lines: list[bytes],
     restorer: Restorer,
+    dispatcher: Dispatcher,
     metrics: Metrics,
-    trace_id: str,
+    opening: StreamOpen,
 ) -> AsyncGenerator[bytes, None]:
-    responder = StreamResponder(restorer.channel)
+    responder = StreamResponder(restorer.channel, restorer.take_withheld)
     replies: list[bytes] = []
     more, violation = True, None
+
+    async def deliverable() -> bytes:
+        if restored := restorer.take_newly_restored():
+            try:
+                await dispatcher.remember(restored, opening.tenant)
+            except Exception as error:
+                # A value that we could not hide again is not given out. The gateway delivers its placeholder.
+                metrics.vault_errors.inc()
+                log(logging.ERROR, "remembering_failed", trace_id=loggable_id(opening.trace_id), error=error)
+                raise AbortStream from None
+        return b"".join(replies)
+
     metrics.open_streams.inc()
     try:
         while True:
@@ -58,7 +71,7 @@ async def _replies(
                 if responder.ended:
                     break
             if replies:
-                yield b"".join(replies)
+                yield await deliverable()
                 replies.clear()
             if responder.ended or not more:
                 return
@@ -69,7 +82,7 @@ async def _replies(
         violation = str(error)
         metrics.stream_errors.inc()
         if replies:
-            yield b"".join(replies)
+            yield await deliverable()
         raise AbortStream from None
     finally:
         metrics.open_streams.dec()
@@ -77,7 +90,7 @@ async def _replies(
         log(
             logging.WARNING if violation else logging.INFO,
             "stream_closed",
-            trace_id=loggable_id(trace_id),
+            trace_id=loggable_id(opening.trace_id),
             restored=restorer.restored,
             unresolved=restorer.unresolved,
             **({"violation": violation} if violation else {}),

@@ -1,4 +1,4 @@
-"""Opens what a sanitizer keeps: its key, the vault and the span cache."""
+"""Opens what a sanitizer keeps: its key, the vault, the span cache and the digests of restored values."""
 
 from contextlib import closing
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from nymgate.common.config import secret_from_env
 from nymgate.core.keys import Keys, load_keys, unusable_state_dir
 from nymgate.sanitizer.config import ServiceSettings
 
+from .memory import StoredMemory
 from .span_cache import MAX_ROWS, StoredSpans
 from .sqlite import SqliteStore
 from .store import StoreError
@@ -19,6 +20,7 @@ class State:
     keys: Keys
     vault: Vault
     spans: StoredSpans
+    memory: StoredMemory
 
     @classmethod
     def open(cls, settings: ServiceSettings) -> "State":
@@ -27,14 +29,16 @@ class State:
         if settings.vault_url:
             password = secret_from_env(settings.vault_password_env) if settings.vault_password_env else None
             shared = ValkeyStore(settings.vault_url, password)
-            return cls(keys, Vault(shared), StoredSpans(shared, keys))
+            return cls(keys, Vault(shared), StoredSpans(shared, keys), StoredMemory(shared, settings))
         try:
             settings.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
             with closing(SqliteStore(settings.state_dir / "vault.db")) as store:
                 store.get(["probe"])
         except (OSError, StoreError) as error:
             raise unusable_state_dir(settings.state_dir, error) from None
-        return cls(keys, Vault(store), StoredSpans(_span_store(settings), keys))
+        return cls(
+            keys, Vault(store), StoredSpans(_span_store(settings), keys), StoredMemory(store, settings)
+        )
 
 
 def _span_store(settings: ServiceSettings) -> SqliteStore:

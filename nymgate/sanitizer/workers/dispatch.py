@@ -8,7 +8,7 @@ from nymgate.contract.envelopes import ALLOWANCE_BYTES, Tenant
 from nymgate.contract.errors import ViolationError
 from nymgate.contract.wire import decode
 from nymgate.core import refusals
-from nymgate.core.placeholders.mapping import Mapping
+from nymgate.core.placeholders.mapping import Entry, Mapping
 from nymgate.sanitizer.metrics import Metrics
 from nymgate.sanitizer.replies import HttpError, Reply
 from nymgate.sanitizer.storage.store import StoreError
@@ -57,6 +57,9 @@ class Dispatcher:
 
     async def mapping(self, token: str, tenant: Tenant) -> Mapping:
         return await self._restorer.run(Jobs.mapping, token, tenant, deadline=self._vault_deadline())
+
+    async def remember(self, restored: list[Entry], tenant: Tenant) -> None:
+        await self._restorer.run(Jobs.remember, restored, tenant, deadline=self._vault_deadline())
 
     async def check(self) -> None:
         await self._restorer.run(Jobs.check, deadline=self._vault_deadline())

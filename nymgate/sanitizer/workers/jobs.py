@@ -16,7 +16,7 @@ from nymgate.contract.wire import TooDeepError, decode
 from nymgate.core import refusals
 from nymgate.core.document.content import read_content
 from nymgate.core.engine import Draft, Engine, Sanitized
-from nymgate.core.placeholders.mapping import Mapping
+from nymgate.core.placeholders.mapping import Entry, Mapping
 from nymgate.core.policy.resolve import Scope
 from nymgate.core.refusals import Refusal
 from nymgate.core.restore.content import restore_content
@@ -64,7 +64,7 @@ _encode = msgspec.json.encode
 class Jobs:
     def __init__(self, setup: Setup[ServiceSettings], state: State) -> None:
         self.setup, self.state = setup, state
-        self.engine = Engine(setup.detector, setup.policy, state.keys, state.spans)
+        self.engine = Engine(setup.detector, setup.policy, state.keys, state.spans, state.memory)
         # It stores nothing, and reads nothing either, so that its speed tells nobody what a tenant has sent.
         self._console_engine = Engine(setup.detector, setup.policy, state.keys)
 
@@ -105,7 +105,9 @@ class Jobs:
             content = restore_content(decode(request.content, _ANY), restorer)
         except RecursionError:
             raise TooDeepError("the JSON is nested too deeply") from None
+        self.remember(restorer.take_newly_restored(), request.tenant)
         message = RestoreReply(msgspec.Raw(_encode(content)), restorer.restored, restorer.unresolved)
+        message.withheld = restorer.take_withheld() or msgspec.UNSET
         return Reply(
             _encode(message),
             trace_id=request.trace_id,
@@ -118,6 +120,9 @@ class Jobs:
         if mapping is None:
             raise unknown_token()
         return mapping
+
+    def remember(self, restored: list[Entry], tenant: Tenant) -> None:
+        self.engine.remember(restored, tenant)
 
     def check(self) -> None:
         self.state.vault.check()

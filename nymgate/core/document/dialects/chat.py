@@ -5,24 +5,31 @@ from nymgate.core.document.table import Table, always, has_signature, roles, wor
 
 TABLE = Table(
     body=roles(
-        opaque="logit_bias",
-        protocol="""seed system_fingerprint stream_options function_call logprobs verbosity reasoning reasoning_effort
-            modalities audio voice encoding_format input_type rank_fields size quality style speed moderation
-            max_completion_tokens parallel_tool_calls store n dimensions top_n top_logprobs frequency_penalty
-            presence_penalty background background_options""",
-        content="messages prompt input suffix prediction stop query choices results image images prompt_cache_key",
-        tool="functions response_format web_search_options output_format svg",
+        opaque="logit_bias models",
+        id="system_fingerprint function_call audio voice rank_fields",
+        setting="""seed stream_options logprobs verbosity reasoning reasoning_effort modalities encoding_format
+            input_type size quality style speed moderation max_completion_tokens parallel_tool_calls store
+            n dimensions top_n top_logprobs frequency_penalty presence_penalty background
+            background_options""",
+        content="messages prompt input suffix prediction stop query choices results image images",
+        tool="functions response_format web_search_options output_format svg provider data_sources",
     ),
     block=roles(
-        opaque="thought_signature image_url audio_url video_url file_data b64_json",
-        protocol="tool_call_id finish_reason detail expires_at video_id",
+        opaque="thought_signature thought_signatures image_url audio_url video_url file_data b64_json",
+        id="tool_call_id video_id",
+        setting="finish_reason detail expires_at",
         content="""refusal reasoning reasoning_content reasoning_text reasoning_details thinking_blocks annotations
             tool_calls function function_call custom file audio input_audio transcript extra_content google
-            url_citation frames""",
+            url_citation frames provider_specific_fields""",
         json="arguments",
     ),
+    # Azure's `data_sources` have `parameters`, which are read as a schema is.
+    schema=roles(opaque="authentication endpoint index_name deployment_name fields_mapping"),
     tool=roles(
-        protocol="syntax search_context_size", tool="function custom json_schema grammar approximate svg"
+        # OpenRouter's `provider` lists the companies that may serve the request.
+        opaque="order only ignore",
+        setting="syntax search_context_size",
+        tool="function custom json_schema grammar approximate svg",
     ),
     body_keys=words("messages choices input prompt documents"),
     preamble=words("functions"),

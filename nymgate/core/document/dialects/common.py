@@ -5,15 +5,17 @@ from nymgate.core.document.table import Table, roles, words
 TABLE = Table(
     body=roles(
         opaque="model",
-        protocol="""id object type role status created usage stream tool_choice service_tier temperature top_p top_k
-            max_tokens user_profile_id""",
+        id="id tool_choice user_profile_id",
+        setting="""object type role status created usage stream service_tier temperature top_p top_k max_tokens""",
         content="content",
-        data="metadata",
+        metadata="metadata",
+        client_id="user safety_identifier prompt_cache_key",
         tool="tools",
     ),
     block=roles(
         opaque="model signature encrypted_content",
-        protocol="type role status id file_id container_id cache_control stop_reason format",
+        id="id file_id container_id",
+        setting="type role status cache_control stop_reason format",
         content="content text thinking delta data title summary message",
         output="output result error stdout stderr",
         input="input",
@@ -22,21 +24,24 @@ TABLE = Table(
     ),
     tool=roles(
         opaque="model headers",
-        protocol="type name strict allowed_tools allowed_callers allowed_domains country timezone",
+        id="name allowed_tools allowed_callers allowed_domains",
+        setting="type strict country timezone",
         content="description",
         tool="format tools user_location",
         schema="parameters schema",
     ),
-    body_keys=words("model"),
+    schema=roles(
+        opaque="""type required format $ref $schema $id $anchor dependentRequired propertyOrdering discriminator
+        minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems""",
+        data="enum const default examples example",
+        named_schemas="properties patternProperties $defs definitions dependentSchemas",
+    ),
+    body_keys_beside_model=words("content"),
+    system_roles=words("system developer"),
+    model_roles=words("assistant"),
+    longest={"prompt_cache_key": 64, "safety_identifier": 64, "metadata": 512},
     preamble=words("tools"),
     answer_types=("", "message", "text"),
 )
 
-SCHEMA = roles(
-    opaque="""type required format $ref $schema $id $anchor dependentRequired propertyOrdering discriminator
-        minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems""",
-    data="enum const default examples example",
-    named_schemas="properties patternProperties $defs definitions dependentSchemas",
-)
-
-GENERATED = roles(opaque="url b64_json embedding", protocol="object")
+GENERATED = roles(opaque="url b64_json embedding", setting="object")

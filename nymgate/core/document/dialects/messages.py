@@ -5,15 +5,16 @@ from nymgate.core.document.table import Table, always, has_signature, roles, wor
 TABLE = Table(
     body=roles(
         opaque="mcp_servers fallback_credit_token",
-        protocol="""cache_control container thread diagnostics thinking speed stop_reason betas inference_geo
-            workspace_id fallbacks resumption""",
+        id="container thread diagnostics workspace_id fallbacks resumption",
+        setting="cache_control thinking speed stop_reason betas inference_geo",
         content="messages system stop_sequences stop_sequence context_management compaction",
         tool="output_config output_format",
     ),
     block=roles(
         opaque="encrypted_index encrypted_stdout",
-        protocol="""tool_use_id caller tab_id download_id server_name mcp_server_name tool_name toolset_name
-            media_type error_code retrieved_at trigger keep exclude_tools is_error""",
+        id="""tool_use_id caller tab_id download_id server_name mcp_server_name tool_name toolset_name keep
+            exclude_tools""",
+        setting="media_type error_code retrieved_at trigger is_error",
         content="""source citations cited_text context edits instructions tool_references tool_changes tabs
             state_changes""",
         output="lines",
@@ -22,10 +23,13 @@ TABLE = Table(
     ),
     tool=roles(
         opaque="authorization_token configs",
-        protocol="mcp_server_name cache_control blocked_domains effort task_budget url_sources",
+        id="mcp_server_name blocked_domains url_sources",
+        setting="cache_control effort task_budget",
         tool="definition reference",
         schema="input_schema",
     ),
+    metadata=roles(client_id="user_id"),
+    block_by_type={"fallback": roles(opaque="from to")},
     body_keys=words("messages"),
     preamble=words("system"),
     conversation=words("messages"),
@@ -34,6 +38,8 @@ TABLE = Table(
     tool_result_types=words("tool_result mcp_tool_result"),
     tool_result_parts=words("text image document search_result tool_reference browser_state"),
     signed={"thinking": has_signature, "compaction": has_signature, "redacted_thinking": always},
+    sealed={"web_search_result": lambda block: block.get("encrypted_content")},
+    resumption_paths=(("resumption", "token"),),
     answer_types=words("text_delta"),
     answer_wrappers=words("content_block_ message_"),
     format_paths=(("output_config", "format", "type"), ("output_format", "type")),

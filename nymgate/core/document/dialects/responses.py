@@ -4,16 +4,17 @@ from nymgate.core.document.table import Table, roles, words
 
 TABLE = Table(
     body=roles(
-        protocol="""created_at completed_at include previous_response_id conversation background truncation reasoning
-            prompt_cache_retention prompt_cache_options storage_routing incomplete_details max_output_tokens
-            max_tool_calls store resumption""",
-        content="instructions input prompt output output_text context_management prompt_cache_key",
+        id="previous_response_id conversation storage_routing resumption",
+        setting="""created_at completed_at include background truncation reasoning prompt_cache_retention
+            prompt_cache_options incomplete_details max_output_tokens max_tool_calls store""",
+        content="instructions input prompt output output_text context_management",
+        client_id="client_metadata",
         tool="text",
     ),
     block=roles(
         opaque="fingerprint image_url file_url file_data",
-        protocol="""call_id item_id caller caller_id approval_request_id namespace server_label detail phase version
-            current_time deadline keys button""",
+        id="agent agent_name call_id item_id caller caller_id approval_request_id namespace server_label",
+        setting="detail phase version current_time deadline keys button",
         content="""refusal annotations action actions operation results sources pending_safety_checks
             acknowledged_safety_checks""",
         output="outputs logs code command commands diff",
@@ -24,14 +25,22 @@ TABLE = Table(
     ),
     tool=roles(
         opaque="server_url authorization domain_secrets",
-        protocol="""namespace server_label connector_id tunnel_id require_approval vector_store_ids file_id file_ids
-            container_id skill_id version key verbosity ranking_options size quality background memory_limit
-            execution""",
+        id="""namespace server_label connector_id tunnel_id require_approval vector_store_ids file_id
+            file_ids container_id skill_id key""",
+        setting="version verbosity ranking_options size quality background memory_limit execution",
         content="server_description source",
         tool="filters container environment skills network_policy input_image_mask definition add remove replace",
         schema="output_schema",
     ),
+    block_by_type={
+        "image_generation_call": roles(opaque="result"),
+        "agent_message": roles(id="author recipient"),
+        # Between agents this is ciphertext only if the provider wrote it. Codex puts plain text in it.
+        "encrypted_content": roles(content="encrypted_content"),
+    },
     body_keys=words("input prompt"),
+    body_keys_beside_model=words("output instructions previous_response_id conversation"),
+    model_types=words("reasoning"),
     preamble=words("instructions"),
     conversation=words("input prompt"),
     tool_call_endings=words("_call _approval_request"),

@@ -1,0 +1,235 @@
+"""Keeps a restored value hidden when it comes back with no label beside it, as in an agent's summary.
+
+When a value is restored, a keyed digest of it is stored for the tenant, and another of its first word. A later
+request's words are looked up by their digests. Where one opens a remembered value, the runs of words that start there
+are looked up too. Case, spaces, quotes and escapes do not count, so a value is recognised in code as well. The store
+never holds a value.
+
+What is remembered changes from one turn to the next, but the turns that have been sent must keep their bytes: a signed
+block or a prompt cache depends on them. So a conversation also stores, under a digest of its history, where it recalled
+values. Its next turn takes those places over, and looks up only what is new.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
+from typing import Protocol
+
+import msgspec
+from msgspec import Struct
+
+from nymgate.common.sealing import Seal
+from nymgate.contract.envelopes import Tenant
+from nymgate.core.detect.terms import UNSPACED, fold, lower
+from nymgate.core.detect.view import normalise
+from nymgate.core.document.leaf import Kind
+from nymgate.core.document.turns import Reach
+from nymgate.core.document.walk import Document
+from nymgate.core.keys import Keys
+from nymgate.core.placeholders.mapping import Entry
+
+from .spread import fits_in_place, terms_of
+
+# A longer value is remembered as overlapping runs of this many words.
+_MOST_WORDS = 8
+_MOST_MARKS = 64
+# Which of a conversation's latest turns are searched for one that we have seen.
+_TURNS_TRIED = 8
+
+# Python's \w leaves out the vowel signs of Indic scripts.
+_WORD = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
+_ASCII_WORD = re.compile(r"[a-z0-9]+")
+# One letter of a command line's option, with its value glued on: `mysql -pSECRET`.
+_blank_options = re.compile(r"-(?<!\S-)[a-z](?=\w)").sub
+_drop_quoting = re.compile(r"""[\s"'`\\]+""").sub
+
+
+class MemoryStore(Protocol):
+    """Expiring entries by tenant. Reading or remembering may fail, and the request must then fail too."""
+
+    def get(self, tenant: Tenant, keys: Sequence[str]) -> dict[str, bytes]: ...
+
+    def remember(self, tenant: Tenant, entries: dict[str, bytes]) -> None: ...
+
+    def keep_turn(self, tenant: Tenant, key: str, sealed: bytes, *, may_be_signed: bool) -> None:
+        """A failure is ignored: it can only change bytes, and hides no less."""
+
+
+class Recalled(Struct, array_like=True, gc=False):
+    """Format 1. The first place of a remembered value in a request, and the leaf from which it is hidden."""
+
+    leaf: int
+    start: int
+    end: int
+    entity_type: str
+    since: int
+    is_sure: bool
+
+
+class _Trace(Struct, array_like=True, gc=False):
+    """Format 1. What is stored about a value."""
+
+    entity_type: str
+    is_sure: bool
+    # How many marks of punctuation it has before its first word and after its last.
+    before: int
+    after: int
+
+
+_TRACE = msgspec.msgpack.Decoder(_Trace)
+_RECALLED = msgspec.msgpack.Decoder(list[Recalled])
+
+
+class Memory:
+    def __init__(self, store: MemoryStore, keys: Keys) -> None:
+        self._store, self._key, self._seal = store, keys.memory_ids, Seal(keys.memory_seal)
+
+    def remember(self, restored: Iterable[Entry], tenant: Tenant) -> None:
+        digest = _Digests(self._key, tenant)
+        entries: dict[str, bytes] = {}
+        for entry in restored:
+            for term in _terms_to_remember(entry):
+                for first, run, before, after in _runs(term):
+                    key = digest("value", run)
+                    trace = _Trace(entry.entity_type, not entry.is_doubtful, before, after)
+                    entries[key] = self._seal.close(msgspec.msgpack.encode(trace), key.encode())
+                    entries[digest("first", first)] = b"1"
+        if entries:
+            self._store.remember(tenant, entries | {digest.anything: b"1"})
+
+    def recall(
+        self, document: Document, tenant: Tenant, *, goes_on: bool, may_be_signed: bool
+    ) -> list[Recalled]:
+        """`goes_on` says that this history is likely to come again with more turns."""
+        digest, turns = _Digests(self._key, tenant), document.turns
+        cuts = sorted({*turns.signed[-1:], *turns.answers[-_TURNS_TRIED:]})
+        *earlier, whole = digest.of_histories(document, [*cuts, turns.end]) if goes_on else [""]
+        stored = self._store.get(tenant, [digest.anything, *earlier])
+        recalled, new_from = [], 0
+        for cut, key in zip(cuts, earlier, strict=False):
+            if key in stored and (plain := self._seal.open(stored[key], key.encode())):
+                recalled, new_from = _RECALLED.decode(plain), cut
+        if digest.anything in stored:
+            recalled += self._look_up(document, tenant, digest, new_from, recalled)
+        if goes_on:
+            in_history = [each for each in recalled if each.leaf < turns.end]
+            sealed = self._seal.close(msgspec.msgpack.encode(in_history), whole.encode())
+            self._store.keep_turn(tenant, whole, sealed, may_be_signed=may_be_signed)
+        return recalled
+
+    def _look_up(
+        self, document: Document, tenant: Tenant, digest: "_Digests", new_from: int, earlier: list[Recalled]
+    ) -> list[Recalled]:
+        leaves = document.leaves
+        views = {leaf.text: normalise(leaf.text) for leaf in leaves[new_from:] if leaf.kind is not Kind.ID}
+        lowered = {text: lower(view.text) for text, view in views.items()}
+        readings = {text: {read, _blank_options("- ", read)} for text, read in lowered.items()}
+        words = {
+            text: {word for read in each for word in _word_pattern(read).findall(read)}
+            for text, each in readings.items()
+        }
+        firsts = set(self._stored(tenant, digest, "first", set().union(*words.values())))
+        runs = {
+            text: sorted({run for read in each for run in _candidates(read, firsts)}, key=itemgetter(1, 2))
+            for text, each in readings.items()
+            if not firsts.isdisjoint(words[text])
+        }
+        wanted = {run for candidates in runs.values() for run, _, _ in candidates}
+        traces = {
+            run: _TRACE.decode(plain)
+            for run, (key, sealed) in self._stored(tenant, digest, "value", wanted).items()
+            if (plain := self._seal.open(sealed, key.encode()))
+        }
+        seen = {leaves[each.leaf].text[each.start : each.end] for each in earlier}
+        recalled = []
+        for index, leaf in enumerate(leaves[new_from:] if traces else (), new_from):
+            for run, start, end in runs.get(leaf.text, ()) if leaf.kind is not Kind.ID else ():
+                if not (trace := traces.get(run)):
+                    continue
+                start, end = views[leaf.text].original(*_with_marks(lowered[leaf.text], start, end, trace))
+                since = new_from if trace.is_sure else max(new_from, document.turns.start)
+                value = leaf.text[start:end]
+                if (
+                    index >= since
+                    and value not in seen
+                    and fits_in_place(trace.entity_type, leaf.text, start, end)
+                ):
+                    seen.add(value)
+                    recalled.append(Recalled(index, start, end, trace.entity_type, since, trace.is_sure))
+        return recalled
+
+    def _stored(
+        self, tenant: Tenant, digest: "_Digests", purpose: str, texts: set[str]
+    ) -> dict[str, tuple[str, bytes]]:
+        """The key and the entry of each text that has one."""
+        by_key = {digest(purpose, text): text for text in texts}
+        found = self._store.get(tenant, list(by_key)) if by_key else {}
+        return {by_key[key]: (key, entry) for key, entry in found.items()}
+
+
+class _Digests:
+    def __init__(self, key: bytes, tenant: Tenant) -> None:
+        self._keyed = hashlib.blake2s(msgspec.json.encode(tenant), key=key, digest_size=12)
+        # Stored for every tenant that has anything remembered, so that the others look nothing up.
+        self.anything = self("anything", "")
+
+    def __call__(self, purpose: str, text: str) -> str:
+        digest = self._keyed.copy()
+        digest.update(f"{purpose}\0{text}".encode())
+        return digest.hexdigest()
+
+    def of_histories(self, document: Document, ends: list[int]) -> list[str]:
+        """For each of the ascending `ends`, a digest of the leaves before it."""
+        history, digests = hashlib.sha256(), []
+        for start, end in zip([0, *ends], ends, strict=False):
+            for leaf in document.leaves[start:end]:
+                history.update(leaf.text.encode())
+                history.update(b"\xff")
+            digests.append(self("history", history.hexdigest()))
+        return digests
+
+
+def _terms_to_remember(entry: Entry) -> Iterator[str]:
+    """Not everyday words, and not the parts of a name: a whole tenant would lose every "Anna" for weeks."""
+    for value in (entry.value, *entry.wholes):
+        for term, reach in terms_of(value, entry.entity_type):
+            if reach is not Reach.TURNS and (entry.entity_type == "SECRET" or term == fold(value)):
+                yield term
+
+
+def _word_pattern(text: str) -> re.Pattern[str]:
+    return _ASCII_WORD if text.isascii() else _WORD
+
+
+def _runs(term: str) -> Iterator[tuple[str, str, int, int]]:
+    """The runs of words that a value is remembered as: the first word, the run, and the marks around it."""
+    words = list(_word_pattern(term).finditer(term))
+    last_start = max(0, len(words) - _MOST_WORDS)
+    for first in {*range(0, last_start, _MOST_WORDS - 1), last_start} if words else ():
+        run = words[first : first + _MOST_WORDS]
+        start, end = run[0].start(), run[-1].end()
+        before = _drop_quoting("", term[:start]) if first == 0 else ""
+        after = _drop_quoting("", term[end:]) if first == last_start else ""
+        yield run[0][0], _drop_quoting("", term[start:end]), len(before), len(after)
+
+
+def _candidates(text: str, firsts: set[str]) -> Iterator[tuple[str, int, int]]:
+    """Each run of words that opens with one of `firsts`, with its offsets."""
+    words = list(_word_pattern(text).finditer(text))
+    for index, first in enumerate(words):
+        if first[0] in firsts:
+            start = first.start()
+            for last in words[index : index + _MOST_WORDS]:
+                yield _drop_quoting("", text[start : last.end()]), start, last.end()
+
+
+def _with_marks(text: str, start: int, end: int, trace: _Trace) -> tuple[int, int]:
+    """Takes in the punctuation that the value begins or ends with, as far as the text has any."""
+    before = _marks(text[max(0, start - _MOST_MARKS) : start][::-1], trace.before)
+    return start - before, end + _marks(text[end : end + _MOST_MARKS], trace.after)
+
+
+def _marks(text: str, count: int) -> int:
+    found = re.match(rf"""(?:["'`\\]*(?:[^\w\s"'`\\]|_)){{0,{count}}}""", text) if count else None
+    return found.end() if found else 0
