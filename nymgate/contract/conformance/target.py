@@ -22,12 +22,13 @@ TENANT = {"org": "conformance", "team": "contract", "project": "suite", "key": "
 
 _ABSENT = (404, 405, 501)
 _BEFORE, _AFTER = "please write to ", " about it"
-_QUOTED_SAMPLES = (
-    'please write to "ada quill"@example.org about it',
-    'my name is Orsolya "Orsi" Brandwick',
-    'the password is k7\\Rw2"pQ9x!',
-    "send it to 418 Larkspur Avenue\nDayton, OH 45402",
-)
+# Each sentence, with the words of its value.
+_QUOTED_SAMPLES = {
+    'please write to "ada quill"@example.org about it': ("ada", "quill"),
+    'my name is Orsolya "Orsi" Brandwick': ("Orsolya", "Orsi", "Brandwick"),
+    'the password is k7\\Rw2"pQ9x!': ("k7", "Rw2", "pQ9x"),
+    "send it to 418 Larkspur Avenue\nDayton, OH 45402": ("Larkspur", "Dayton"),
+}
 
 
 @dataclass(frozen=True)
@@ -133,15 +134,23 @@ class Target:
         return Minted(token, values, placeholders)
 
     async def mint_quoted(self, *, needs: Endpoint) -> Minted:
-        """An exchange that hides a character which JSON escapes. Its `placeholder` is a whole sentence."""
+        """An exchange whose value has a character which JSON escapes. Its `placeholder` is a whole sentence.
+
+        A sanitizer may leave that character visible between two placeholders. Such a sample is the second choice.
+        """
         await self.mint(needs=needs)
         given = self.settings.quoted_sample
+        in_parts = None
         with preparing():
             for text in [given] if given else _QUOTED_SAMPLES:
                 reply = await self.sanitize(bodies.chat(text))
                 [hidden] = message_texts(reply["content"], 1)
                 if any(hidden.count(mark) < text.count(mark) for mark in '"\\\n'):
                     return Minted(token_in(reply), [text], [hidden])
+                if not given and not any(word in hidden for word in _QUOTED_SAMPLES[text]):
+                    in_parts = Minted(token_in(reply), [text], [hidden])
+        if in_parts:
+            return in_parts
         raise NotApplicableError("no sample with a quote or a line break was hidden (see --quoted-sample)")
 
     @asynccontextmanager
