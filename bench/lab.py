@@ -13,7 +13,7 @@ from .inputs import Inputs
 from .processes import ROOT, Server, free_port
 
 BIN = Path(sys.executable).parent
-_PRESIDIO_ENV = {
+PRESIDIO_ENV = {
     # An empty list of sources keeps the email check on its bundled suffix list.
     "TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS": "",
     # Idle BLAS threads spin, which would count against Presidio.
@@ -92,7 +92,7 @@ stream_http_version = "{stream_version}"
         return await self._module("bench.bare_relay", [(await self.stand_ins()).url])
 
     async def fresh_presidio(self, *, ner: bool = True) -> Server:
-        return await self._module("bench.presidio_peer", [self.spacy_model] if ner else [], _PRESIDIO_ENV)
+        return await self._module("bench.presidio_peer", [self.spacy_model] if ner else [], PRESIDIO_ENV)
 
     async def presidio(self) -> Server:
         if "presidio" not in self._kept:
