@@ -43,6 +43,8 @@ class SanitizeRequest(Struct, kw_only=True, omit_defaults=True):
     # Extensions: the provider that gets the content, and the token of the previous turn.
     provider: str | None = None
     parent_token: str | None = None
+    # Extension: the tokens of further turns that the request refers to.
+    other_parent_tokens: tuple[str, ...] = ()
     content: Raw
 
 
@@ -70,12 +72,17 @@ class SanitizeReply(Struct, omit_defaults=True):
     blocked: Blocked | None = None
     note: str | None = None
     inherited: bool = False
+    # Extensions: a parent's mapping is gone, and how long the new token lives.
+    parent_lost: bool = False
+    token_ttl_secs: int | None = None
 
 
 class RestoreRequest(Struct, kw_only=True):
     trace_id: str = ""
     tenant: Tenant = Tenant()
     restoration_token: str
+    # Extension: let the token live for this long from now, since its call is still under way.
+    renew_secs: int | UnsetType = UNSET
     content: Raw
 
 

@@ -45,8 +45,11 @@ async def _operations(runtime: Runtime, path: str) -> web.Response | None:
     if path == "/healthz":
         return _json({"status": "ok"})
     if path == "/readyz":
-        ready = await runtime.sanitizing.is_ready()
-        return _json({"status": "ok"}) if ready else _json({"status": "the sanitizer is unavailable"}, 503)
+        if not await runtime.sanitizing.is_ready():
+            return _json({"status": "the sanitizer is unavailable"}, 503)
+        if not await runtime.chains.is_ready():
+            return _json({"status": "chains cannot be stored"}, 503)
+        return _json({"status": "ok"})
     if path == runtime.config.server.metrics_path:
         body = generate_latest(runtime.metrics.registry)
         return web.Response(body=body, headers={"content-type": CONTENT_TYPE_LATEST})

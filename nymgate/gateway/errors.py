@@ -7,6 +7,7 @@ STATUSES = {
     "invalid_request": 400,
     "too_deep": 400,
     "unscreenable": 400,
+    "chain_lost": 400,
     "pii_streaming_unsupported": 400,
     "sanitizer_unsupported_on_realtime": 400,
     "audio_upload_not_allowed": 400,
@@ -48,3 +49,11 @@ class GatewayError(Exception):
         error = cls(known.get(blocked.code, "unscreenable"), blocked.message)
         error.code = blocked.code
         return error
+
+
+def chain_lost() -> GatewayError:
+    return GatewayError(
+        "chain_lost",
+        "The record of what earlier turns of this conversation hid has expired or is lost, so this turn was "
+        "not sent. Start a new conversation, or send the whole history.",
+    )

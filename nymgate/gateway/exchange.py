@@ -61,6 +61,8 @@ class SanitizedRequest:
     body: bytes = b""
     token: str | None = None
     findings: list[Finding] = field(default_factory=list)
+    token_seconds: int | None = None
+    """How long the token lives, if the sanitizer says."""
     inherited: bool = False
     """Whether the sanitizer still had the earlier turns' mapping."""
     failed_open: bool = False

@@ -22,27 +22,30 @@ async def proxy(
     """Route, stream check, sanitize, cache, provider, capture, sanitize the answer, restore."""
     dialect, endpoint = call.dialect, call.endpoint
     document = await _read(runtime, request, endpoint)
-    history = await runtime.chains.history(caller, call, document)
-    model, destination = _route(runtime, caller, call, document, history)
-    own_key = runtime.router.uses_own_key(caller, destination.provider)
-    if "id" in call.parts and not history.parent and not own_key:
-        # Under the gateway's key, the provider would show one caller's responses to another.
-        raise GatewayError("not_found", "This API key made nothing with this id through the gateway.")
-    streamed = dialect.is_streamed(call, request, document.fields)
-    exchange = Exchange(
-        str(report["trace_id"]), caller, dialect, endpoint, model, destination, streamed, report
-    )
-    report.update(route=destination.route, provider=destination.provider, stream=streamed)
+    async with runtime.chains.history(caller, call, document) as history:
+        model, destination = _route(runtime, caller, call, document, history)
+        own_key = runtime.router.uses_own_key(caller, destination.provider)
+        if "id" in call.parts and not history.provider and not own_key:
+            # Under the gateway's key, the provider would show one caller's responses to another.
+            raise GatewayError("not_found", "This API key made nothing with this id through the gateway.")
+        streamed = dialect.is_streamed(call, request, document.fields)
+        exchange = Exchange(
+            str(report["trace_id"]), caller, dialect, endpoint, model, destination, streamed, report
+        )
+        report.update(route=destination.route, provider=destination.provider, stream=streamed)
 
-    plan = plan_answer(
-        runtime.config.pii_sanitizer, runtime.metrics, exchange, request.headers.get(RESTORE_HEADER, "")
-    )
-    if endpoint.body:
-        sanitized = await runtime.sanitizing.sanitize_request(exchange, document, plan.restore, history.token)
-    else:
-        sanitized = SanitizedRequest(inherited=True)
-    document.forget()
-    link = history.link_after(sanitized, destination.provider)
+        plan = plan_answer(
+            runtime.config.pii_sanitizer, runtime.metrics, exchange, request.headers.get(RESTORE_HEADER, "")
+        )
+        if endpoint.body:
+            sanitized = await runtime.sanitizing.sanitize_request(
+                exchange, document, plan.restore, history.tokens
+            )
+        else:
+            sanitized = SanitizedRequest(inherited=True)
+        document.forget()
+        link = history.link_after(sanitized, destination.provider)
+        await runtime.chains.record_turn(caller, history, link, sanitized)
 
     outbound = Outbound(
         request.method,
@@ -56,21 +59,24 @@ async def proxy(
     )
     uncacheable = sanitized.failed_open or history.continues or history.references.stores_answer
     slot = None if uncacheable else await runtime.cache.slot_for(exchange, outbound)
-    answer = await runtime.cache.get(exchange, slot) if slot else None
-    fresh = answer is None
-    answer = answer or await runtime.providers.call(exchange, outbound)
+    answer, stop_renewing = None, None
+    if sanitized.token and sanitized.token_seconds:
+        stop_renewing = runtime.restoring.keep_alive(exchange, sanitized.token, sanitized.token_seconds)
     try:
+        answer = await runtime.cache.get(exchange, slot) if slot else None
+        fresh = answer is None
+        answer = answer or await runtime.providers.call(exchange, outbound)
         if slot and fresh:
             await runtime.cache.keep(exchange, slot, answer)
         if answer.ok:
-            await runtime.chains.record(exchange, history, link, answer)
+            await runtime.chains.record_answer(exchange, history, link, answer)
         capture = runtime.config.logging.payload_capture
         if capture.enabled and endpoint.body and not sanitized.failed_open:
             runtime.capture.watch(capture, runtime.config.capture_path, exchange, outbound, answer)
 
         restoration = None
         if plan.restore and link.token:
-            clues = clues_to(sanitized.findings) if streamed and not history.token else None
+            clues = clues_to(sanitized.findings) if streamed and not history.tokens else None
             restoration = Restoration(link.token, clues)
         elif plan.restore and sanitized.token:
             runtime.restoring.count(exchange, "earlier turns may have used the same placeholders")
@@ -78,7 +84,10 @@ async def proxy(
         del sanitized, outbound
         return await deliver(runtime, request, exchange, answer, plan.sanitize, restoration)
     finally:
-        answer.close()
+        if stop_renewing:
+            stop_renewing()
+        if answer:
+            answer.close()
 
 
 async def _read(runtime: Runtime, request: web.BaseRequest, endpoint: Endpoint) -> Document:

@@ -16,8 +16,9 @@ from .sanitizing.restore import RestoreCalls
 from .sanitizing.sanitize import SanitizeCalls
 from .state.cache import ResponseCache
 from .state.capture import Capture
-from .state.chains import Chains
-from .state.stores import MemoryStore, SqliteStore, Store, ValkeyStore
+from .state.chains import MAX_LINKS, MAX_LISTED, Chains
+from .state.sqlite import SqliteStore
+from .state.stores import DurableStore, MemoryStore, Store, ValkeyStore
 from .upstream.egress import EgressResolver
 from .upstream.providers import Providers
 from .upstream.routing import Router
@@ -31,17 +32,21 @@ class ProcessState:
         self.metrics = Metrics()
         self.capture = Capture(self.metrics.capture_errors)
         self.answers: Store
-        self.links: Store
+        self.links: DurableStore
+        errors = self.metrics.store_errors
+        self.listed_links = SqliteStore(
+            server.state_dir / "chain-keys.sqlite", errors, MAX_LISTED, survives_power_cuts=False
+        )
         if server.store_url:
             password = secret_from_env(server.store_password_env) if server.store_password_env else None
-            self.answers = self.links = ValkeyStore(server.store_url, password, self.metrics.store_errors)
+            self.answers = self.links = ValkeyStore(server.store_url, password, errors)
         else:
             self.answers = MemoryStore(config.cache.max_memory_bytes)
-            self.links = SqliteStore(server.state_dir / "chains.sqlite", self.metrics.store_errors)
+            self.links = SqliteStore(server.state_dir / "chains.sqlite", errors, MAX_LINKS)
 
     async def close(self) -> None:
         await self.capture.close()
-        for store in {self.answers, self.links}:
+        for store in {self.answers, self.links, self.listed_links}:
             await store.close()
 
 
@@ -59,7 +64,7 @@ class Runtime:
         self.callers = Callers(config)
         self.router = Router(config)
         self.cache = ResponseCache(config, process.answers, self.metrics)
-        self.chains = Chains(process.links, config.cache.namespace)
+        self.chains = Chains(process.links, process.listed_links, config.cache.namespace)
         self.providers = Providers(config, resolver)
         self._client = _sanitizer_client(config.pii_sanitizer, dns if local else resolver)
         self.sanitizing = SanitizeCalls(config.pii_sanitizer, self._client, self.metrics)

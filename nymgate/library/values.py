@@ -1,5 +1,6 @@
 """Turns the caller's Python values into JSON's, which the core may change in place."""
 
+import json
 from typing import Any
 
 import msgspec
@@ -12,13 +13,19 @@ from nymgate.core.document.content import read_content
 def plain_copy(value: Any) -> Any:
     """Raises Refusal for what JSON cannot hold."""
     try:
-        return read_content(_ENCODER.encode(value))
-    except UnicodeEncodeError:
-        raise refusals.unreadable("a string holds half of a UTF-16 surrogate pair") from None
+        return read_content(_as_json(value))
     except TypeError:
         raise refusals.unreadable("it holds a value that JSON has no type for") from None
     except RecursionError:
         raise refusals.too_deep() from None
+
+
+def _as_json(value: Any) -> bytes:
+    try:
+        return _ENCODER.encode(value)
+    except UnicodeEncodeError:
+        # Half of an emoji. This encoder writes it as an escape, which reading repairs.
+        return json.dumps(value, default=_fields_of).encode()
 
 
 def _fields_of(value: object) -> Any:

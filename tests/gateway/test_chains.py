@@ -1,15 +1,24 @@
 """Conversations that the provider holds."""
 
+import shutil
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import openai
 import pytest
+from aiohttp import web
 from prometheus_client import Counter
 
-from nymgate.gateway.state.stores import SqliteStore
+from nymgate.gateway.state.sqlite import SqliteStore
 from tests.support import services
 from tests.support.local_gateway import LocalGateway, answer_text, events_of, routes_to
 
 KEYS = '[[virtual_keys]]\nkey = "vk-one"\n[[virtual_keys]]\nkey = "vk-two"\n'
 WREN, OTTO = "wren@example.org", "otto@example.org"
+# Nothing but its label gives this away, so a later turn can hide it only by knowing the earlier one.
+VALUE = "plover" + "quay"
+FIRST, AGAIN = f"DB_PASSWORD={VALUE}", f"Try {VALUE} again."
 
 
 def client_of(gateway, key="vk-one"):
@@ -160,7 +169,7 @@ async def test_the_file_keeps_only_the_newest_live_rows(tmp_path):
     for key, ttl in zip("abcde", (60, 60, 60, -1, 60), strict=True):
         await store.put(key, b"link", ttl)
     await store.close()
-    store = SqliteStore(tmp_path / "chains", errors)
+    store = SqliteStore(tmp_path / "chains", errors, max_rows=3)
     assert [key for key in "abcde" if await store.get(key)] == ["c", "e"]
     await store.close()
 
@@ -178,3 +187,115 @@ def test_replicas_share_chains_and_cache_until_valkey_stops(tmp_path, real, prov
     with pytest.raises(openai.InternalServerError, match="earlier turns"):
         turn(client_of(two), "Hi", previous_response_id=first.id)
     assert not provider.requests
+
+
+def config_for(provider, sanitizer):
+    return f"{routes_to(provider.url)}[sanitizer]\nport = {sanitizer.port}"
+
+
+def code_of(response):
+    return response.status_code, response.json()["error"]["code"]
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_gateway_that_is_killed_after_answering_has_stored_the_link(
+    tmp_path, provider, sanitizer, streamed
+):
+    with services.gateway(tmp_path, f'state_dir = "s"\n{config_for(provider, sanitizer)}') as gateway:
+        first = turn(client_of(gateway), FIRST, streamed)
+        gateway.stop(signal.SIGKILL)
+        assert (
+            turn(client_of(gateway.start()), AGAIN, previous_response_id=first.id).output_text
+            == f"{FIRST} {AGAIN}"
+        )
+    assert VALUE not in provider.seen
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_no_id_goes_out_while_its_link_cannot_be_stored(tmp_path, gateway, streamed):
+    (tmp_path / "gateway-state").write_text("in the way")
+    failed = gateway.ask(FIRST, "responses", stream=streamed)
+    assert "store_unavailable" in failed.text and "resp_" not in failed.text
+    assert gateway.http.get("/readyz").status_code == 503
+    assert answer_text(gateway.ask("Nothing to hide", "responses")) == "Nothing to hide"
+    assert answer_text(gateway.ask(FIRST, "responses", store=False)) == FIRST
+    (tmp_path / "gateway-state").unlink()
+    assert gateway.http.get("/readyz").status_code == 200
+    assert answer_text(gateway.ask(FIRST, "responses", stream=streamed)) == FIRST
+
+
+@pytest.mark.parametrize("loss", ["damaged", "deleted"])
+def test_a_lost_link_is_refused_and_a_chain_from_elsewhere_is_not(tmp_path, provider, sanitizer, loss):
+    with LocalGateway(tmp_path, config_for(provider, sanitizer)) as gateway:
+        first = gateway.ask(FIRST, "responses").json()["id"]
+    links = tmp_path / "gateway-state/chains.sqlite"
+    links.write_bytes(b"rubble" * 1000) if loss == "damaged" else links.unlink()
+    with LocalGateway(tmp_path, config_for(provider, sanitizer)) as gateway:
+        assert code_of(gateway.ask(AGAIN, "responses", previous_response_id=first)) == (400, "chain_lost")
+        assert answer_text(gateway.ask(WREN, "responses", previous_response_id="resp_elsewhere")) == WREN
+        assert gateway.http.get("/readyz").status_code == 200
+    assert VALUE not in provider.seen
+    kept = [path.read_bytes() for path in links.parent.glob("*.damaged-*[0-9]")]
+    assert kept == ([b"rubble" * 1000] if loss == "damaged" else [])
+
+
+def test_a_state_folder_that_is_deleted_under_the_gateway_comes_back(tmp_path, provider, sanitizer):
+    with LocalGateway(tmp_path, config_for(provider, sanitizer)) as gateway:
+        first = gateway.ask(FIRST, "responses").json()["id"]
+        shutil.rmtree(tmp_path / "gateway-state")
+        assert gateway.http.get("/readyz").status_code == 200
+    with LocalGateway(tmp_path, config_for(provider, sanitizer)) as gateway:
+        assert answer_text(gateway.ask(AGAIN, "responses", previous_response_id=first)) == f"{FIRST} {AGAIN}"
+    assert VALUE not in provider.seen
+
+
+def test_a_token_outlives_a_slow_answer_and_then_ends_its_chain(tmp_path, start, provider):
+    settings = 'ner = "none"\ntoken_ttl_secs = 2\nstateful_token_ttl_secs = 2\n'
+    with services.sanitizer(tmp_path, settings) as sanitizer, ThreadPoolExecutor() as threads:
+        gateway, go_on = start(config_for(provider, sanitizer)), threading.Event()
+        provider.script(lambda got: [go_on, {"type": "response.output_text.done", "text": got.prompt}])
+        slow = threads.submit(gateway.ask, WREN, "responses", stream=True)
+        services.wait_until(lambda: provider.requests)
+        # This token is the younger, so when it has expired the slow call's would have too.
+        first = gateway.ask(FIRST, "responses").json()["id"]
+        services.wait_until(lambda: VALUE not in gateway.http.get(f"/v1/responses/{first}").text)
+        go_on.set()
+        assert events_of(slow.result().text)[0]["text"] == WREN
+        assert code_of(gateway.ask(AGAIN, "responses", previous_response_id=first)) == (400, "chain_lost")
+    assert VALUE not in provider.seen
+
+
+def test_a_conversation_remembers_a_turn_whose_call_failed(gateway, provider):
+    conversation = gateway.http.post("/v1/conversations", json={}).json()["id"]
+    provider.script(lambda _: web.Response(status=500))
+    assert gateway.ask(FIRST, "responses", conversation=conversation).status_code == 500
+    assert answer_text(gateway.ask(AGAIN, "responses", conversation=conversation)) == AGAIN
+    assert VALUE not in provider.seen
+
+
+def test_a_conversation_remembers_turns_that_came_at_once(gateway, provider):
+    conversation = gateway.http.post("/v1/conversations", json={}).json()["id"]
+    values = [VALUE + letter for letter in "abcdef"]
+    with ThreadPoolExecutor(len(values)) as threads:
+        for value in values:
+            threads.submit(gateway.ask, f"DB_PASSWORD={value}", "responses", conversation=conversation)
+    assert gateway.ask(" ".join(values), "responses", conversation=conversation).status_code == 200
+    assert VALUE not in provider.seen
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize("kind", [{"type": "item_reference"}, {}])
+def test_references_carry_the_values_of_every_turn_that_they_name(gateway, provider, streamed, kind):
+    values = {"msg_a": f"{VALUE}a", "msg_b": f"{VALUE}b"}
+    for name, value in values.items():
+        event = {"type": "response.output_item.added", "item": {"id": name}}
+        whole = {"id": f"resp_{name}", "output": [{"id": name}]}
+        provider.script(lambda _, answer=[event] if streamed else whole: answer)
+        gateway.ask(f"DB_PASSWORD={value}", "responses", stream=streamed)
+    text = " or ".join(values.values())
+    items = [
+        *({**kind, "id": name} for name in [*values, "msg_elsewhere"]),
+        {"role": "user", "content": text},
+    ]
+    assert answer_text(gateway.ask("", "responses", input=items)) == text
+    assert VALUE not in provider.seen

@@ -44,4 +44,5 @@ class Cluster:
             restore_stream_url=f"{restores.url}/restore-stream",
         )
         routes = routes_to(self.provider.url, route="cache = { enabled = true }")
-        return f'store_url = "{self.valkey.url}"\n[cache]\nenabled = true\n{TENANTS}{routes}{table}'
+        stores = f'state_dir = "state-{hides.port}"\nstore_url = "{self.valkey.url}"'
+        return f"{stores}\n[cache]\nenabled = true\n{TENANTS}{routes}{table}"

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from nymgate.common.config import ConfigError
+from nymgate.contract.envelopes import Tenant
 from nymgate.sanitizer.replies import HttpError
 from tests.sanitizer.harness import NAME, Local, chat
 from tests.support.services import BIN
@@ -108,3 +109,65 @@ def test_purge_erases_one_tenant(tmp_path):
         True,
         True,
     ]
+
+
+def mail(number):
+    return f"user.{''.join(chr(97 + int(digit)) for digit in f'{number:03}')}@example.org"
+
+
+def chain(local, turns, token=None):
+    tokens = []
+    for number in range(turns):
+        body = {"model": "m", "input": mail(number) if number % 4 != 3 else "Thanks"}
+        tokens.append(token := local.sanitize(body, parent_token=token)["restoration_token"])
+    return tokens
+
+
+def values_of(local, token):
+    mapping = local.jobs.state.vault.redeem(token, Tenant())
+    return mapping and {entry.value for entry in mapping.entries if "@" in entry.value}
+
+
+def test_a_chain_grows_with_its_turns_and_is_read_in_few_rounds(tmp_path, monkeypatch):
+    local, sizes = Local(tmp_path), []
+    for turns in (20, 200):
+        last = chain(local, turns)[-1]
+        with closing(sqlite3.connect(tmp_path / "vault.db")) as db:
+            query = "SELECT sum(length(value)) FROM entries WHERE key GLOB 'nymgate:map1:*'"
+            sizes.append(db.execute(query).fetchone()[0] - sum(sizes))
+    assert sizes[1] < 12 * sizes[0]
+    store, rounds = local.jobs.state.vault._store, []
+    monkeypatch.setattr(store, "get", lambda keys, get=store.get: rounds.append(keys) or get(keys))
+    assert len(values_of(local, last)) == 150
+    assert len(rounds) < 16
+
+
+def test_a_branch_knows_only_its_own_past(local):
+    first, second, _ = chain(local, 3)
+    branch = local.sanitize({"model": "m", "input": "odile@example.org"}, parent_token=first)
+    assert values_of(local, branch["restoration_token"]) == {mail(0), "odile@example.org"}
+    assert values_of(local, second) == {mail(0), mail(1)}
+
+
+def test_a_chain_that_goes_on_outlives_its_first_tokens(local, monkeypatch):
+    tokens, now = chain(local, 3), time.time()
+    for days in (20, 40, 60):
+        monkeypatch.setattr(time, "time", lambda days=days: now + days * 86400)
+        local.jobs.sweep()
+        tokens += chain(local, 1, tokens[-1])
+    assert len(values_of(local, tokens[-1])) == 3
+    assert values_of(local, tokens[1]) is None
+    assert local.sanitize("Hi", parent_token=tokens[1])["parent_lost"]
+    monkeypatch.setattr(time, "time", lambda: now + 92 * 86400)
+    local.jobs.sweep()
+    assert local.jobs.state.vault.purge(Tenant()) == 0
+
+
+def test_a_chain_with_a_row_missing_is_lost_and_not_shortened(tmp_path):
+    local = Local(tmp_path)
+    last = chain(local, 3)[-1]
+    with closing(sqlite3.connect(tmp_path / "vault.db")) as db, db:
+        db.execute(
+            "DELETE FROM entries WHERE rowid = (SELECT min(rowid) FROM entries WHERE key GLOB '*:map1:*')"
+        )
+    assert local.sanitize("Hi", parent_token=last)["parent_lost"]

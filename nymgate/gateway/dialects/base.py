@@ -1,7 +1,7 @@
 """What the rest of the gateway asks of a dialect."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Literal
@@ -33,8 +33,11 @@ class References:
 
     parent: str | None = None
     """The name of the response, conversation or summary that it continues."""
+    items: Sequence[str] = ()
+    """The ids of earlier answers' items that it includes by reference."""
     conversation: str | None = None
     """The conversation that it adds to."""
+    starts_conversation: bool = False
     deleted: str | None = None
     stores_answer: bool = False
     """Whether a later request can continue its answer."""
@@ -49,6 +52,7 @@ class ChainReader:
     references: Callable[["Call", Document], References]
     answer_id: Callable[[bytes], str | None]
     summary_names: Callable[[bytes], list[str]]
+    item_ids: Callable[[bytes], list[str]] | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

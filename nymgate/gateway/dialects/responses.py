@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from msgspec import Raw, Struct
+from msgspec.json import decode
 
 from nymgate.gateway.documents import Document, Fields, raw, value_of
 from nymgate.gateway.streams.frames import (
@@ -155,7 +156,18 @@ def add_note(fields: Fields, note: str, has_own_prompt: bool = False) -> None:
 class _Item(Struct):
     type: str | None = None
     id: str | None = None
+    role: str | None = None
     encrypted_content: str | None = None
+
+    @property
+    def is_reference(self) -> bool:
+        """A reference may leave out its type."""
+        return self.type == "item_reference" or not (self.type or self.role)
+
+
+class _WithItems(Struct):
+    output: list[stored.Named] | None = None
+    item: stored.Named | None = None
 
 
 def _references_in_body(call: Call, body: Document) -> References:
@@ -164,22 +176,25 @@ def _references_in_body(call: Call, body: Document) -> References:
     conversation = named.id if named else value_of(fields, "conversation", str)
     found = References(value_of(fields, "previous_response_id", str) or conversation)
     found.may_compact = compacts or stored.SUMMARY_CLUE in body.source
-    if not found.parent and (found.may_compact or b'"item_reference"' in body.source):
-        found.parent = _parent_among_items(fields)
+    if found.may_compact or b'"id"' in body.source:
+        items = value_of(fields, "input", list[_Item]) or []
+        found.items = [item.id for item in items if item.id and item.is_reference]
+        summaries = [
+            item.encrypted_content or item.id or "unnamed" for item in items if item.type == "compaction"
+        ]
+        found.parent = found.parent or next(reversed(summaries or found.items), None)
     if call.endpoint.answer == "text":
-        found.conversation = conversation
+        found.conversation, found.starts_conversation = conversation, call.endpoint.name == "conversations"
         found.stores_answer = compacts or value_of(fields, "store", bool) is not False
     return found
 
 
-def _parent_among_items(fields: Fields) -> str | None:
-    """The last summary, or else the last reference to an item that the provider holds."""
-    items = value_of(fields, "input", list[_Item]) or []
-    for kind in ("compaction", "item_reference"):
-        for item in reversed(items):
-            if item.type == kind:
-                return item.encrypted_content or item.id or "unnamed"
-    return None
+def _item_ids(data: bytes) -> list[str]:
+    try:
+        answer = decode(data, type=_WithItems)
+    except (ValueError, RecursionError):
+        return []
+    return [item.id for item in (*(answer.output or ()), answer.item) if item and item.id]
 
 
 def _reads(call: Call, body: Document) -> References:
@@ -241,6 +256,7 @@ _CHAIN = ChainReader(
     _references_in_body,
     partial(stored.id_in, wrapper="response"),
     partial(stored.summary_names, listed_in="output", streamed_in=("item",)),
+    _item_ids,
 )
 _READS, _DELETES, _ADDS = (replace(_CHAIN, references=each) for each in (_reads, _deletes, _adds))
 _CREATE = Endpoint(

@@ -8,6 +8,8 @@ from nymgate.gateway.streams.frames import Json, objects, part
 
 # Every request that asks for a summary or replays one, and every answer with one, has these bytes.
 SUMMARY_CLUE = b'"compact'
+# Every event that announces an item has these.
+ITEM_CLUE = b'"item"'
 # Clients may drop a summary's id, but must replay the others.
 _SUMMARY_NAMES = ("signature", "encrypted_content", "id")
 

@@ -1,6 +1,10 @@
 """The calls that restore an answer, and the counting of how they went."""
 
-from msgspec import Raw
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+from msgspec import UNSET, Raw, UnsetType
 
 from nymgate.contract.client import SanitizerClient
 from nymgate.contract.duplex import Duplex
@@ -28,16 +32,41 @@ class RestoreCalls:
             exchange.report["unresolved"] = reply.unresolved
         return bytes(reply.content)
 
-    async def call(self, exchange: Exchange, token: str, content: bytes) -> RestoreReply:
+    async def call(
+        self, exchange: Exchange, token: str, content: bytes, renew_secs: int | UnsetType = UNSET
+    ) -> RestoreReply:
         assert self._config.restore_url
         request = RestoreRequest(
             trace_id=exchange.trace_id,
             tenant=exchange.caller.tenant,
             restoration_token=token,
+            renew_secs=renew_secs,
             content=Raw(content),
         )
         with self._metrics.call_seconds["restore"].time():
             return await self._client.restore(self._config.restore_url, request)
+
+    def keep_alive(self, exchange: Exchange, token: str, seconds: int) -> Callable[[], None]:
+        """Renew a token that lives for `seconds`, until the returned function is called."""
+        loop, pause = asyncio.get_running_loop(), min(max(seconds, 1), 3600) / 3
+        pending: asyncio.TimerHandle | asyncio.Task[None]
+
+        async def renew() -> None:
+            while True:
+                with suppress(ContractError):
+                    await self.call(exchange, token, b"null", seconds)
+                await asyncio.sleep(pause)
+
+        def start() -> None:
+            nonlocal pending
+            pending = loop.create_task(renew())
+
+        def stop() -> None:
+            pending.cancel()
+
+        # Most calls end long before this, and a timer costs less than a task.
+        pending = loop.call_later(pause, start)
+        return stop
 
     async def open_stream(self, exchange: Exchange) -> Duplex:
         assert self._config.restore_stream_url

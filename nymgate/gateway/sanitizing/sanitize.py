@@ -1,5 +1,7 @@
 """The /sanitize calls for a request and for its answer."""
 
+from collections.abc import Sequence
+
 from msgspec import Raw
 
 from nymgate.contract.client import SanitizerClient
@@ -8,7 +10,7 @@ from nymgate.contract.errors import ContractError, ViolationError
 from nymgate.contract.wire import TooDeepError
 from nymgate.gateway.config.sanitizer import PiiSanitizer
 from nymgate.gateway.documents import Document, Fields, encode, give_way, parse_fields
-from nymgate.gateway.errors import GatewayError
+from nymgate.gateway.errors import GatewayError, chain_lost
 from nymgate.gateway.exchange import Exchange, SanitizedRequest
 from nymgate.gateway.metrics import Metrics
 
@@ -18,7 +20,7 @@ class SanitizeCalls:
         self._config, self._client, self._metrics = config, client, metrics
 
     async def sanitize_request(
-        self, exchange: Exchange, document: Document, reversible: bool, parent_token: str | None
+        self, exchange: Exchange, document: Document, reversible: bool, parent_tokens: Sequence[str]
     ) -> SanitizedRequest:
         if not self._config.sanitizes_requests:
             return SanitizedRequest(_addressed(document.fields, document, exchange))
@@ -27,10 +29,12 @@ class SanitizeCalls:
             others = {name: value for name, value in document.fields.items() if name != alias}
             content = encode({**others, "input": document.fields.get(alias, [])})
         try:
-            reply = await self._sanitize(exchange, "request", content, reversible, parent_token)
+            reply = await self._sanitize(exchange, "request", content, reversible, parent_tokens)
             if reply.blocked:
                 exchange.report["rule"] = reply.blocked.rule
                 raise GatewayError.from_blocked(reply.blocked)
+            if reply.parent_lost:
+                raise chain_lost()
             await give_way(len(reply.content))
             fields = parse_fields(reply.content)
         except TooDeepError:
@@ -49,7 +53,11 @@ class SanitizeCalls:
             exchange.report["findings"] = counts
         token = (reply.restoration_token or None) if reversible else None
         return SanitizedRequest(
-            _addressed(fields, document, exchange), token, reply.findings, reply.inherited
+            _addressed(fields, document, exchange),
+            token,
+            reply.findings,
+            reply.token_ttl_secs,
+            reply.inherited,
         )
 
     async def sanitize_answer(self, exchange: Exchange, body: bytes) -> bytes:
@@ -57,7 +65,7 @@ class SanitizeCalls:
         try:
             if len(body) > self._config.max_body_bytes:
                 raise ViolationError("the answer is larger than pii_sanitizer.max_body_bytes")
-            reply = await self._sanitize(exchange, "response", body, False, None)
+            reply = await self._sanitize(exchange, "response", body, False, ())
             if reply.blocked:
                 raise ViolationError("the sanitizer refused the answer")
         except ContractError as error:
@@ -84,7 +92,7 @@ class SanitizeCalls:
         direction: Direction,
         body: bytes,
         reversible: bool,
-        parent_token: str | None,
+        parent_tokens: Sequence[str],
     ) -> SanitizeReply:
         assert self._config.url
         request = SanitizeRequest(
@@ -96,7 +104,8 @@ class SanitizeCalls:
             reversible=reversible,
             entities=self._config.entities,
             provider=exchange.destination.provider,
-            parent_token=parent_token,
+            parent_token=parent_tokens[0] if parent_tokens else None,
+            other_parent_tokens=tuple(parent_tokens[1:]),
             content=Raw(body),
         )
         with self._metrics.call_seconds[direction].time():

@@ -11,14 +11,24 @@ gateway hands that link's token to the sanitizer as `parent_token`.
 
 A link is stored and encrypted under a key derived from the name and the caller's credential. So neither the
 store's contents nor another caller's request can produce a token.
+
+A turn whose parent's mapping is lost would send out the values that earlier turns hid. Three rules stop that:
+
+- A link with a token is on disk before the caller learns its name. If it cannot be stored, the call fails.
+  A conversation has its name already, so its link is stored before the provider gets the turn.
+- The keys of such links are also listed in a file of their own. A parent that is on that list but has no link
+  was lost, and the turn is refused. A parent on neither began elsewhere, and has nothing to lose.
+- If the sanitizer no longer has a token's mapping, it says so, and the turn is refused.
 """
 
+import asyncio
 import hashlib
 import hmac
 import re
 from collections.abc import AsyncIterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
 
 import msgspec
 
@@ -26,21 +36,26 @@ from nymgate.common.sealing import Seal
 from nymgate.contract.envelopes import Finding
 from nymgate.gateway.callers import Caller
 from nymgate.gateway.dialects.base import Call, References
-from nymgate.gateway.dialects.stored import SUMMARY_CLUE
+from nymgate.gateway.dialects.stored import ITEM_CLUE, SUMMARY_CLUE
 from nymgate.gateway.documents import Document, give_way
-from nymgate.gateway.errors import GatewayError
+from nymgate.gateway.errors import GatewayError, chain_lost
 from nymgate.gateway.exchange import Answer, Exchange, SanitizedRequest
+from nymgate.gateway.odd_json import made_strict
 from nymgate.gateway.streams.sse import data_of, split_events
 
-from .stores import Store, StoreError
+from .stores import DurableStore, StoreError
 
-TTL_SECONDS = 30 * 24 * 3600
+MAX_LINKS, MAX_LISTED = 1_000_000, 5_000_000
+# Providers keep a response for 30 days. Conversations and summaries have no end.
+_ANSWER_SECONDS = 30 * 24 * 3600
+_LONG_SECONDS = 400 * 24 * 3600
 _FORMAT = "v1"
 _NUMBERED = re.compile(r"_\d{1,7}\W*\Z")
 
 
 class Link(msgspec.Struct, array_like=True):
     provider: str
+    """Empty until a provider has accepted a turn of the conversation."""
     token: str | None
     unambiguous: bool
     """Whether every placeholder that the provider holds means what `token` says, or is unknown to it."""
@@ -48,10 +63,13 @@ class Link(msgspec.Struct, array_like=True):
 
 @dataclass(slots=True)
 class History:
-    """What a request refers to, and the link that was found for its parent."""
+    """What a request refers to, and what was found under those names."""
 
     references: References
     parent: Link | None = None
+    tokens: list[str] = field(default_factory=list)
+    """The parent's, and those of the turns that made the items which the request refers to."""
+    turn_is_recorded: bool = False
 
     @property
     def continues(self) -> bool:
@@ -61,22 +79,16 @@ class History:
     def provider(self) -> str | None:
         return self.parent.provider if self.parent else None
 
-    @property
-    def token(self) -> str | None:
-        return self.parent.token if self.parent else None
-
     def link_after(self, sanitized: SanitizedRequest, provider: str) -> Link:
         """The link has no token if this turn's placeholders might stand for other values in earlier turns."""
         parent = self.parent if self.continues else Link(provider, None, True)
         if sanitized.failed_open:
             return parent or Link(provider, None, False)
-        carried = parent is not None and parent.unambiguous and (parent.token is None or sanitized.inherited)
+        carried = sanitized.inherited if self.tokens else parent is not None and parent.unambiguous
         if not carried and not _derive_from_values(sanitized.findings):
             return Link(provider, None, False)
-        token = sanitized.token or (self.token if sanitized.inherited else None)
-        return Link(
-            provider, token, sanitized.token is not None or sanitized.inherited or not sanitized.findings
-        )
+        token = sanitized.token or (self.tokens[0] if self.tokens and sanitized.inherited else None)
+        return Link(provider, token, token is not None or not sanitized.findings)
 
 
 def _derive_from_values(findings: Sequence[Finding]) -> bool:
@@ -87,42 +99,73 @@ def _derive_from_values(findings: Sequence[Finding]) -> bool:
 
 
 class Chains:
-    def __init__(self, store: Store, namespace: str) -> None:
-        self._store, self._prefix = store, f"{namespace}:chain:{_FORMAT}:"
+    def __init__(self, links: DurableStore, listed: DurableStore, namespace: str) -> None:
+        self._links, self._listed, self._prefix = links, listed, f"{namespace}:chain:{_FORMAT}:"
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def history(self, caller: Caller, call: Call, body: Document) -> History:
-        if not (reader := call.endpoint.chain):
-            return History(References())
-        await give_way(len(body.source))
-        references = reader.references(call, body)
-        return History(references, await self._get(caller, references.parent) if references.parent else None)
+    @asynccontextmanager
+    async def history(self, caller: Caller, call: Call, body: Document) -> AsyncIterator[History]:
+        """One turn of a conversation is in this block at a time, or the later link would lack the other's values."""
+        references = References()
+        if call.endpoint.chain:
+            await give_way(len(body.source))
+            references = call.endpoint.chain.references(call, body)
+        if not references.parent:
+            yield History(references)
+            return
+        async with self._lock(caller, references.conversation):
+            yield await self._look_up(caller, references, sends_text=call.endpoint.body is not None)
 
-    async def record(self, exchange: Exchange, history: History, link: Link, answer: Answer) -> None:
-        """Links are written before the caller learns a name, so the next turn finds them on any replica."""
+    async def record_turn(
+        self, caller: Caller, history: History, link: Link, sanitized: SanitizedRequest
+    ) -> None:
+        """Before the provider is called, since it may keep a conversation's turn even if the call fails."""
+        if (name := history.references.conversation) and _can_be_repeated(sanitized):
+            await self._put(
+                caller, [name], Link(history.provider or "", link.token, link.unambiguous), _LONG_SECONDS
+            )
+            history.turn_is_recorded = True
+
+    async def record_answer(self, exchange: Exchange, history: History, link: Link, answer: Answer) -> None:
         caller, reader, references = exchange.caller, exchange.endpoint.chain, history.references
         if not reader:
             return
         if references.deleted:
             with suppress(StoreError):
-                await self._store.put(self._secrets(caller, references.deleted)[0], b"", 1)
-        if references.conversation:
-            await self._put(caller, references.conversation, link)
+                await self._links.put(self._secrets(caller, references.deleted)[0], b"", 1)
+        if (name := references.conversation) and not (history.turn_is_recorded and history.provider):
+            async with self._lock(caller, name):
+                newest = (
+                    (await self._get(caller, [name])).get(name, link) if history.turn_is_recorded else link
+                )
+                await self._put(
+                    caller, [name], Link(link.provider, newest.token, newest.unambiguous), _LONG_SECONDS
+                )
         if not (references.stores_answer or references.may_compact):
             return
-        wants_id = references.stores_answer
+        wants_id, known = references.stores_answer, set[str]()
+        item_ids = reader.item_ids if references.stores_answer and link.token else None
+        lifetime = _LONG_SECONDS if references.starts_conversation else _ANSWER_SECONDS
 
         async def record_names(data: bytes) -> None:
             nonlocal wants_id
+            data = made_strict(data) or b"{}"
+            names = [name for name in item_ids(data) if name not in known] if item_ids else []
             if wants_id and (name := reader.answer_id(data)):
                 wants_id = False
-                await self._put(caller, name, link)
+                names.append(name)
+            known.update(names)
+            await self._put(caller, names, link, lifetime)
             if references.may_compact and SUMMARY_CLUE in data:
-                for name in reader.summary_names(data):
-                    await self._put(caller, name, link)
+                await self._put(caller, reader.summary_names(data), link, _LONG_SECONDS)
 
         async def recorded(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
             async for run in chunks:
-                if wants_id or (references.may_compact and SUMMARY_CLUE in run):
+                if (
+                    wants_id
+                    or (item_ids and ITEM_CLUE in run)
+                    or (references.may_compact and SUMMARY_CLUE in run)
+                ):
                     for event in split_events(run):
                         await record_names(data_of(event))
                 yield run
@@ -133,23 +176,70 @@ class Chains:
             await give_way(len(answer.body))
             await record_names(answer.body)
 
-    async def _get(self, caller: Caller, name: str) -> Link | None:
-        key, seal = self._secrets(caller, name)
+    async def is_ready(self) -> bool:
         try:
-            sealed = await self._store.get(key)
+            await self._links.check(f"{self._prefix}probe")
         except StoreError:
-            # Going on would send out values that earlier turns hid.
+            return False
+        return True
+
+    async def _look_up(self, caller: Caller, references: References, *, sends_text: bool) -> History:
+        names = list(dict.fromkeys(filter(None, [references.parent, *references.items])))
+        links = await self._get(caller, names)
+        if sends_text and (
+            missing := [self._secrets(caller, name)[0] for name in names if name not in links]
+        ):
+            # The list is a second line of defence, and chains that began elsewhere must not depend on it.
+            with suppress(StoreError):
+                if await self._listed.get_many([_short(key) for key in missing]):
+                    raise chain_lost()
+        tokens = dict.fromkeys(link.token for link in links.values() if link.token)
+        return History(references, links.get(names[0]), list(tokens))
+
+    async def _get(self, caller: Caller, names: list[str]) -> dict[str, Link]:
+        secrets = {name: self._secrets(caller, name) for name in names}
+        try:
+            sealed = await self._links.get_many([key for key, _ in secrets.values()])
+        except StoreError:
             message = "The gateway cannot read the earlier turns of this conversation. Try again."
             raise GatewayError("store_unavailable", message) from None
-        plain = sealed and seal.open(sealed)
-        return msgspec.msgpack.decode(plain, type=Link) if plain else None
+        return {
+            name: msgspec.msgpack.decode(plain, type=Link)
+            for name, (key, seal) in secrets.items()
+            if (plain := seal.open(sealed.get(key, b"")))
+        }
 
-    async def _put(self, caller: Caller, name: str, link: Link) -> None:
-        key, seal = self._secrets(caller, name)
-        with suppress(StoreError):
-            await self._store.put(key, seal.close(msgspec.msgpack.encode(link)), TTL_SECONDS)
+    async def _put(self, caller: Caller, names: list[str], link: Link, seconds: int) -> None:
+        """Without a token, a link only says which provider to call, which is not worth a failure or a wait."""
+        try:
+            for name in names:
+                key, seal = self._secrets(caller, name)
+                await self._links.put(key, seal.close(msgspec.msgpack.encode(link)), seconds)
+            if names and link.token:
+                await self._links.flush()
+                for name in names:
+                    await self._listed.put(_short(self._secrets(caller, name)[0]), b"", _LONG_SECONDS)
+        except StoreError:
+            if link.token:
+                message = (
+                    "The gateway cannot store this turn, which later ones need to hide its values. Try again."
+                )
+                raise GatewayError("store_unavailable", message) from None
+
+    def _lock(self, caller: Caller, conversation: str | None) -> asyncio.Lock:
+        lock = asyncio.Lock()
+        return self._locks.setdefault(self._secrets(caller, conversation)[0], lock) if conversation else lock
 
     def _secrets(self, caller: Caller, name: str) -> tuple[str, Seal]:
         derived = hmac.digest(caller.credential, name.encode(), hashlib.sha512)
         # The entry's key names the format.
         return self._prefix + derived[:24].hex(), Seal(derived[32:], format_mark=b"")
+
+
+def _can_be_repeated(sanitized: SanitizedRequest) -> bool:
+    """A sanitizer that numbers each turn afresh would take a turn that failed for one that used its numbers."""
+    return sanitized.inherited or not sanitized.findings or _derive_from_values(sanitized.findings)
+
+
+def _short(key: str) -> str:
+    return key[-24:]

@@ -1,13 +1,10 @@
-"""Places for bytes with a lifetime: memory, Valkey and SQLite."""
+"""Places for bytes with a lifetime: memory and Valkey here, and SQLite in sqlite.py."""
 
 import asyncio
 import logging
-import sqlite3
 import time
-from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, Protocol
 
 from cachetools import TLRUCache
 from prometheus_client import Counter
@@ -16,12 +13,8 @@ from yarl import URL
 from nymgate.common.logs import log
 from nymgate.common.valkey import connection_options
 
-MAX_SQLITE_ROWS = 1_000_000
 _VALKEY_SECONDS = 1.0
-_FLUSH_SECONDS = 0.1
 _ENTRY_OVERHEAD = 400
-
-T = TypeVar("T")
 
 
 class StoreError(Exception):
@@ -34,6 +27,16 @@ class Store(Protocol):
     async def put(self, key: str, value: bytes, ttl: int) -> None: ...
 
     async def close(self) -> None: ...
+
+
+class DurableStore(Store, Protocol):
+    async def get_many(self, keys: Sequence[str]) -> dict[str, bytes]: ...
+
+    async def flush(self) -> None:
+        """Return once all that was put would survive this process."""
+
+    async def check(self, key: str) -> None:
+        """Raise StoreError unless the store works now. It may write under `key`."""
 
 
 class MemoryStore:
@@ -78,6 +81,16 @@ class ValkeyStore:
     async def put(self, key: str, value: bytes, ttl: int) -> None:
         await self._call(lambda: self._client.set(key, value, ex=ttl))
 
+    async def get_many(self, keys: Sequence[str]) -> dict[str, bytes]:
+        values = await self._call(lambda: self._client.mget(keys))
+        return {key: value for key, value in zip(keys, values, strict=True) if value is not None}
+
+    async def flush(self) -> None:
+        """A put returns only when the server has it."""
+
+    async def check(self, key: str) -> None:
+        await self.put(key, b"", 1)
+
     async def close(self) -> None:
         await self._client.aclose()
 
@@ -91,82 +104,6 @@ class ValkeyStore:
         except self._failures as error:
             if isinstance(error, TimeoutError):
                 self._resting_until = time.monotonic() + 2 * _VALKEY_SECONDS
-            raise _failed(self._errors, "valkey", error) from None
-
-
-class SqliteStore:
-    """Writes reach the disk in batches, on a thread. The file is made at the first use."""
-
-    def __init__(self, path: Path, errors: Counter, max_rows: int = MAX_SQLITE_ROWS) -> None:
-        self._path, self._errors, self._max_rows = path, errors, max_rows
-        self._thread = ThreadPoolExecutor(1, "sqlite")
-        self._database: sqlite3.Connection | None = None
-        self._unwritten: dict[str, tuple[bytes, float]] = {}
-        self._flush_due: asyncio.TimerHandle | None = None
-
-    async def get(self, key: str) -> bytes | None:
-        # The one thread takes work in order, so this sees a batch that is still being written.
-        row = self._unwritten.get(key) or await self._submit(
-            lambda database: database.execute(
-                "SELECT value, expires FROM v1 WHERE key = ?", (key,)
-            ).fetchone()
-        )
-        return row[0] if row and row[1] > time.time() else None
-
-    async def put(self, key: str, value: bytes, ttl: int) -> None:
-        self._unwritten[key] = value, time.time() + ttl
-        self._flush_due = self._flush_due or asyncio.get_running_loop().call_later(
-            _FLUSH_SECONDS, self._flush
-        )
-
-    async def close(self) -> None:
-        if self._flush_due:
-            self._flush_due.cancel()
-            self._flush()
-        self._thread.submit(self._close_database)
-        await asyncio.to_thread(self._thread.shutdown)
-
-    def _close_database(self) -> None:
-        if self._database:
-            self._database.close()
-
-    def _flush(self) -> None:
-        rows = [(key, *entry) for key, entry in self._unwritten.items()]
-        self._unwritten, self._flush_due = {}, None
-
-        def write(database: sqlite3.Connection) -> None:
-            with database:
-                database.executemany("INSERT OR REPLACE INTO v1 VALUES (?, ?, ?)", rows)
-                database.execute("DELETE FROM v1 WHERE expires < ?", (time.time(),))
-                database.execute(
-                    "DELETE FROM v1 WHERE rowid <= (SELECT max(rowid) FROM v1) - ?", (self._max_rows,)
-                )
-
-        self._submit(write).add_done_callback(lambda done: done.exception())
-
-    def _submit(self, work: Callable[[sqlite3.Connection], T]) -> asyncio.Future[T]:
-        def guarded() -> T:
-            try:
-                self._database = self._database or self._open()
-                return work(self._database)
-            except (sqlite3.Error, OSError) as error:
-                raise _failed(self._errors, str(self._path), error) from None
-
-        return asyncio.get_running_loop().run_in_executor(self._thread, guarded)
-
-    def _open(self) -> sqlite3.Connection:
-        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._path.touch(mode=0o600)
-        database = sqlite3.connect(self._path)
-        database.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-            "CREATE TABLE IF NOT EXISTS v1 (key TEXT PRIMARY KEY, value BLOB, expires REAL);"
-            "CREATE INDEX IF NOT EXISTS v1_expires ON v1 (expires);"
-        )
-        return database
-
-
-def _failed(errors: Counter, store: str, error: Exception) -> StoreError:
-    errors.inc()
-    log(logging.WARNING, "store_failed", store=store, error=error)
-    return StoreError()
+            self._errors.inc()
+            log(logging.WARNING, "store_failed", store="valkey", error=error)
+            raise StoreError from None

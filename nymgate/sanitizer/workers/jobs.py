@@ -26,6 +26,7 @@ from nymgate.sanitizer.config import ServiceSettings
 from nymgate.sanitizer.console.reply import begin_preview
 from nymgate.sanitizer.replies import Reply, opens_as_answer, refused, unknown_token
 from nymgate.sanitizer.storage.state import State
+from nymgate.sanitizer.storage.vault import Lineage
 
 from .process import Pause
 from .sharing import finish_or_pause
@@ -75,8 +76,9 @@ class Jobs:
             return refused(refusals.too_deep(), is_answer=opens_as_answer(body))
         if envelope.truncated:
             return envelope.refuse(refusals.truncated())
-        token = envelope.parent_token
-        parent = self.state.vault.redeem(token, envelope.tenant) if token else None
+        tokens = [envelope.parent_token, *envelope.other_parent_tokens] if envelope.parent_token else []
+        lineage = self.state.vault.trace(tokens, envelope.tenant) if tokens else None
+        parent = lineage.copy_of_mapping() if lineage else None
         try:
             content = read_content(envelope.content)
             draft = self.engine.begin(content, envelope.scope, is_answer=envelope.is_answer, parent=parent)
@@ -84,7 +86,7 @@ class Jobs:
             return envelope.refuse(refusal)
 
         def finish(scanned: Iterable[Scanned]) -> Reply:
-            return self._reply(envelope, draft, draft.finish(scanned), inherited=parent is not None)
+            return self._reply(envelope, draft, draft.finish(scanned), lineage)
 
         return finish_or_pause(draft.scan.batches, finish)
 
@@ -100,6 +102,11 @@ class Jobs:
 
     def restore(self, body: bytes) -> Reply:
         request = decode(body, _RESTORE)
+        if request.renew_secs:
+            longest = max(self._token_ttl(stateful=True), self._token_ttl(stateful=False))
+            self.state.vault.renew(
+                request.restoration_token, request.tenant, min(max(request.renew_secs, 1), longest)
+            )
         restorer = self.engine.restorer(self.mapping(request.restoration_token, request.tenant))
         try:
             content = restore_content(decode(request.content, _ANY), restorer)
@@ -131,16 +138,23 @@ class Jobs:
         self.state.vault.sweep()
         self.state.spans.sweep()
 
-    def _reply(self, envelope: Envelope, draft: Draft, sanitized: Sanitized, *, inherited: bool) -> Reply:
+    def _reply(
+        self, envelope: Envelope, draft: Draft, sanitized: Sanitized, lineage: Lineage | None
+    ) -> Reply:
         if sanitized.refusal:
             return envelope.refuse(sanitized.refusal)
         findings = sanitized.findings
-        message = SanitizeReply(msgspec.Raw(_encode(sanitized.content)), findings, inherited=inherited)
+        message = SanitizeReply(
+            msgspec.Raw(_encode(sanitized.content)), findings, inherited=lineage is not None
+        )
+        message.parent_lost = bool(envelope.parent_token) and lineage is None
         if not envelope.is_answer:
             message.note = draft.policy.notes[envelope.reversible]
-            message.restoration_token = (
-                self._deposit(sanitized, envelope.tenant) if envelope.reversible else None
-            )
+            if envelope.reversible and sanitized.mapping.entries:
+                ttl = message.token_ttl_secs = self._token_ttl(stateful=sanitized.provider_keeps_history)
+                message.restoration_token = self.state.vault.deposit(
+                    sanitized.mapping, envelope.tenant, ttl, lineage
+                )
         return Reply(
             _encode(message),
             trace_id=envelope.trace_id,
@@ -150,10 +164,6 @@ class Jobs:
             cached_characters=draft.scan.cached_characters,
         )
 
-    def _deposit(self, sanitized: Sanitized, tenant: Tenant) -> str | None:
-        if not sanitized.mapping.entries:
-            return None
+    def _token_ttl(self, *, stateful: bool) -> int:
         settings = self.setup.settings
-        stateful = sanitized.provider_keeps_history
-        ttl = settings.stateful_token_ttl_secs if stateful else settings.token_ttl_secs
-        return self.state.vault.deposit(sanitized.mapping, tenant, ttl)
+        return settings.stateful_token_ttl_secs if stateful else settings.token_ttl_secs
