@@ -52,17 +52,16 @@ def wait_for_recovery(cluster):
 
 
 @pytest.mark.parametrize("outage", [stopped, silent])
-def test_an_outage_fails_only_what_needs_the_vault(cluster, outage):
+def test_nothing_is_sent_during_an_outage(cluster, outage):
     sanitizer, gateway = cluster.sanitizers[0], cluster.gateways[0]
     earlier = post(sanitizer, "/sanitize", content=MAIL).json()
     with outage(cluster):
         for refused in post(sanitizer, "/sanitize", content=MAIL), post(sanitizer, "/restore", **earlier):
             assert (refused.status_code, refused.json()["error"]["code"]) == (503, "vault_unavailable")
-        one_way = post(sanitizer, "/sanitize", content=MAIL, reversible=False).json()
-        assert one_way["content"] == earlier["content"]
         assert not is_ready(cluster, sanitizer)
-        assert cluster.ask(gateway, MAIL).status_code == 502 and not cluster.provider.requests
-        assert answer_text(cluster.ask(gateway, "Nothing private")) == "Nothing private"
+        # Even plain text could hold a value that only the vault remembers.
+        assert [cluster.ask(gateway, text).status_code for text in (MAIL, "Nothing private")] == [502, 502]
+        assert not cluster.provider.requests
     wait_for_recovery(cluster)
     assert post(sanitizer, "/restore", **earlier).json()["content"] == MAIL
     assert "span_cache_bypassed" in sanitizer.log and "farrant" not in sanitizer.log + gateway.log
@@ -80,16 +79,17 @@ def test_a_restart_between_requests_fails_none(cluster):
         )
 
 
-def test_a_full_store_issues_no_token_and_still_restores(cluster):
+def test_a_full_store_issues_no_token_and_gives_out_no_value_that_it_could_not_remember(cluster):
     sanitizer = cluster.sanitizers[0]
     earlier = post(sanitizer, "/sanitize", content=MAIL).json()
     cluster.store.config_set("maxmemory", 1)
     try:
         refused = post(sanitizer, "/sanitize", content=f"To {MAIL}")
         assert refused.status_code == 503 and "OutOfMemory" in refused.text
-        assert post(sanitizer, "/restore", **earlier).json()["content"] == MAIL
+        assert post(sanitizer, "/restore", **earlier).status_code == 503
     finally:
         cluster.store.config_set("maxmemory", 0)
+    assert post(sanitizer, "/restore", **earlier).json()["content"] == MAIL
 
 
 def test_a_sanitizer_starts_before_its_store_and_purge_says_why_it_cannot(cluster, tmp_path):

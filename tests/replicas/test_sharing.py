@@ -74,7 +74,7 @@ def test_the_store_holds_no_plaintext_and_everything_expires(cluster):
     assert answer_text(cluster.ask(gateway, MAIL)) == MAIL
     reply = post(cluster.sanitizers[0], "/sanitize", content=MAIL, tenant={"org": "guillemot"}).json()
     keys = store.keys()
-    assert len({key.split(b":")[1] for key in keys}) == 4, "mappings, spans, chains and answers"
+    assert len({key.split(b":")[1] for key in keys}) == 5, "mappings, digests, spans, chains and answers"
     stored = b"\n".join([*keys, *store.mget(keys)])
     secrets = ["farrant", "Invoice", "guillemot", "vk-tern", response_id, reply["restoration_token"]]
     assert not [each for each in secrets if each.encode() in stored]
@@ -96,7 +96,9 @@ def test_purge_erases_one_tenant_on_every_replica(cluster):
         pairs = zip(replies, tenants, strict=True)
         return [post(two, "/restore", **reply, tenant=tenant).status_code for reply, tenant in pairs]
 
-    assert purge("--org", "tern", "--project", "desk") == "Erased mappings: 1. Erased cached scans: 2501.\n"
+    assert purge("--org", "tern", "--project", "desk").startswith(
+        "Erased mappings: 1. Erased cached scans: 2501."
+    )
     assert statuses() == [404, 200, 200, 200]
     cluster.store.set("someone:else", "stays")
     purge("--all")

@@ -21,7 +21,8 @@ class StoredMemory:
         return {key.removeprefix(prefix): entry for key, entry in found.items()}
 
     def remember(self, tenant: Tenant, entries: dict[str, bytes]) -> None:
-        self._put(tenant, entries, self._settings.remembered_ttl_secs)
+        # Nothing is restored without this, and answers that are under way should be when the disk fills up.
+        self._put(tenant, entries, self._settings.remembered_ttl_secs, urgent=True)
 
     def keep_turn(self, tenant: Tenant, key: str, sealed: bytes, *, may_be_signed: bool) -> None:
         # A signature binds the history for as long as the conversation lasts, and a prompt cache for about an hour.
@@ -32,6 +33,6 @@ class StoredMemory:
     def purge(self, tenant: Tenant) -> int:
         return self._store.delete(f"{_NAMESPACE}{tenant_glob(tenant)}*")
 
-    def _put(self, tenant: Tenant, entries: dict[str, bytes], ttl: int) -> None:
+    def _put(self, tenant: Tenant, entries: dict[str, bytes], ttl: int, *, urgent: bool = False) -> None:
         prefix = _NAMESPACE + tenant_prefix(tenant)
-        self._store.put({prefix + key: entry for key, entry in entries.items()}, ttl)
+        self._store.put({prefix + key: entry for key, entry in entries.items()}, ttl, urgent=urgent)

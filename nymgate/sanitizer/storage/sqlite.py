@@ -47,13 +47,13 @@ class SqliteStore:
 
         return self._run(select)
 
-    def put(self, values: Mapping[str, bytes], ttl: int) -> None:
+    def put(self, values: Mapping[str, bytes], ttl: int, *, urgent: bool = False) -> None:
         expires = time.time() + ttl
         rows = [(key, expires, value) for key, value in values.items()]
 
         def insert(db: sqlite3.Connection) -> None:
             disk = shutil.disk_usage(self._path.parent)
-            if nearly_full := disk.free < min(_RESERVED_BYTES, disk.total // 2):
+            if nearly_full := not urgent and disk.free < min(_RESERVED_BYTES, disk.total // 2):
                 # This means the present size, so room that a sweep has freed is still used.
                 db.execute("PRAGMA max_page_count = 1")
             try:

@@ -16,7 +16,8 @@ class Store(Protocol):
     def get(self, keys: Sequence[str]) -> dict[str, bytes]:
         """The live ones among the keys."""
 
-    def put(self, values: Mapping[str, bytes], ttl: int) -> None: ...
+    def put(self, values: Mapping[str, bytes], ttl: int, *, urgent: bool = False) -> None:
+        """An `urgent` write may use the room that a store keeps free."""
 
     def delete(self, glob: str) -> int: ...
 

@@ -40,7 +40,7 @@ class ValkeyStore:
             values += self._run(self._client.mget, keys[start : start + _KEYS_PER_CALL])
         return {key: value for key, value in zip(keys, values, strict=True) if value is not None}
 
-    def put(self, values: Mapping[str, bytes], ttl: int) -> None:
+    def put(self, values: Mapping[str, bytes], ttl: int, *, urgent: bool = False) -> None:
         pipeline = self._client.pipeline(transaction=False)
         for key, value in values.items():
             pipeline.set(key, value, ex=ttl)
