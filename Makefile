@@ -16,11 +16,11 @@ test: .venv/installed-for-tests
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
-	$(INSTALL) --editable .
+	$(INSTALL) --editable '.[ocr]'
 	@touch $@
 
 .venv/installed-for-tests: pyproject.toml constraints.txt | $(BIN)/uv
-	$(INSTALL) --editable '.[test]'
+	$(INSTALL) --editable '.[ocr,test]'
 	@touch $@
 
 $(BIN)/uv:

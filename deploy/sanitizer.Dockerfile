@@ -4,7 +4,7 @@ FROM python:3.13-slim AS build
 WORKDIR /src
 COPY . .
 RUN python -m venv /opt/nymgate \
-    && /opt/nymgate/bin/pip install --no-cache-dir -c constraints.txt .
+    && /opt/nymgate/bin/pip install --no-cache-dir -c constraints.txt '.[ocr]'
 
 FROM python:3.13-slim
 RUN useradd --uid 10001 --no-create-home --user-group nymgate \
