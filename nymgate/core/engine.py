@@ -5,7 +5,7 @@ caller that has several processes may have them scan the draft's batches.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -123,19 +123,27 @@ class Draft:
             withheld_media=document.withheld,
         )
 
-    def spans(self) -> list[Span]:
-        """For content that is one text: what `finish` would act on."""
-        hits = [hit for _, found in self._locate(()) for hit in found]
+    def spans(
+        self, scanned_elsewhere: Iterable[Scanned] = (), only: Container[str] | None = None
+    ) -> list[list[Span]]:
+        """For content that is `Texts`: what `finish` would act on in each, or `only` these types of it."""
         treatments = self.policy.treatments
+        found = {
+            leaf: merge([hit for hit in hits if only is None or hit.entity_type in only], treatments)
+            for leaf, hits in self._locate(scanned_elsewhere)
+        }
         # A repeat that no detector found has no score of its own, and gets the lowest that counts.
         return [
-            Span(
-                each.start,
-                each.end,
-                each.entity_type,
-                max(each.score, treatments[each.entity_type].threshold),
-            )
-            for each in merge(hits, treatments)
+            [
+                Span(
+                    each.start,
+                    each.end,
+                    name := each.entity_type,
+                    max(each.score, treatments[name].threshold),
+                )
+                for each in found.get(leaf, ())
+            ]
+            for leaf in self._document.leaves
         ]
 
     def _locate(self, scanned_elsewhere: Iterable[Scanned]) -> list[tuple[Leaf, list[Hit]]]:

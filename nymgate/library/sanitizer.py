@@ -9,6 +9,7 @@ from nymgate.common.config import ConfigFile, Section
 from nymgate.contract.envelopes import Tenant
 from nymgate.core.config import CoreSettings
 from nymgate.core.detect.span import Span
+from nymgate.core.document.walk import Texts
 from nymgate.core.engine import Engine
 from nymgate.core.keys import load_keys
 from nymgate.core.policy.resolve import Scope
@@ -38,7 +39,7 @@ class Sanitizer:
         if not isinstance(text, str):
             raise TypeError("analyze takes a str; sanitize also takes bodies")
         scope = Scope(tenant, entities=_names(entities))
-        return with_public_errors(lambda: self._engine.begin(plain_copy(text), scope).spans())
+        return with_public_errors(lambda: self._engine.begin(Texts([plain_copy(text)]), scope).spans()[0])
 
     @overload
     def sanitize(

@@ -1,7 +1,7 @@
 """Users' own recognizers, in Presidio's YAML."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,8 +19,9 @@ from .span import DEFAULT_THRESHOLD, Span
 TIMEOUT_SECONDS = 2.0
 """For one pattern, per `_TIMEOUT_LENGTH` characters."""
 _TIMEOUT_LENGTH = 64_000
-_DEFAULT_FLAGS = regex.DOTALL | regex.MULTILINE | regex.IGNORECASE
+DEFAULT_FLAGS = regex.DOTALL | regex.MULTILINE | regex.IGNORECASE
 _CONTEXT_BONUS = 0.35
+_LEAST_WITH_CONTEXT = 0.4
 _CONTEXT_WORDS = 6
 _CONTEXT_LENGTH = 100
 # The `ner` setting chooses the engine that these entries stand for.
@@ -39,22 +40,26 @@ class OwnRecognizer:
         self._threshold = float(thresholds.get(self.entity_type, thresholds.get("default", 0)))
 
     def __call__(self, text: str) -> Iterator[Span]:
+        for span, in_context in self.matches(text):
+            if span.score >= self._threshold:
+                # Presidio reports every score by default, so a low one must not mean "never hidden" here.
+                lifted = in_context or (span.score and not self._context)
+                yield span._replace(score=max(span.score, DEFAULT_THRESHOLD)) if lifted else span
+
+    def matches(self, text: str, context: Sequence[str] = ()) -> Iterator[tuple[Span, bool]]:
+        """Each match with Presidio's score, and whether a context word is before it or among `context`."""
         timeout = TIMEOUT_SECONDS * (1 + len(text) // _TIMEOUT_LENGTH)
+        given = any(word in lower(each) for each in context for word in self._context)
         for pattern, base in self._patterns:
             for match in pattern.finditer(text, timeout=timeout):
                 valid = self._recognizer.validate_result(match[0])
                 if not match[0] or valid is False or self._recognizer.invalidate_result(match[0]):
                     continue
                 score = scores.CERTAIN if valid else base
-                in_context = self._in_context(text, match.start())
+                in_context = given or self._in_context(text, match.start())
                 if in_context:
-                    score = min(scores.CERTAIN, score + _CONTEXT_BONUS)
-                if score < self._threshold:
-                    continue
-                # Presidio reports every score by default, so a low one must not mean "never hidden" here.
-                if in_context or (score and not self._context):
-                    score = max(score, DEFAULT_THRESHOLD)
-                yield Span(*match.span(), self.entity_type, score)
+                    score = min(scores.CERTAIN, max(score + _CONTEXT_BONUS, _LEAST_WITH_CONTEXT))
+                yield Span(*match.span(), self.entity_type, score), in_context
 
     def _in_context(self, text: str, position: int) -> bool:
         if not self._context:
@@ -119,7 +124,7 @@ class RecognizerFiles:
             return
         if not re.fullmatch(r"\w+", str(recognizer.supported_entities[0]), re.ASCII):
             raise ValueError("`supported_entity` may hold only letters, digits and underscores")
-        flags = entry.get("global_regex_flags", document.get("global_regex_flags", _DEFAULT_FLAGS))
+        flags = entry.get("global_regex_flags", document.get("global_regex_flags", DEFAULT_FLAGS))
         self.recognizers.append(OwnRecognizer(recognizer, flags or 0, entry.get("score_thresholds") or {}))
 
     def _predefined(self, name: str, arguments: dict[str, Any]) -> Any:

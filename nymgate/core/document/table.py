@@ -26,6 +26,7 @@ class Role(Enum):
     SCHEMA = auto()
     NAMED_SCHEMAS = auto()
     VARIABLES = auto()
+    BODY = auto()  # a request within a request
     GENERATED = auto()  # an image or an embedding in an answer
 
 
@@ -55,9 +56,13 @@ class Table:
     body_keys: tuple[str, ...] = ()
     # So is one that has a `model` and one of these.
     body_keys_beside_model: tuple[str, ...] = ()
+    # And so is one that passes one of these tests.
+    body_tests: tuple[Callable[[Json], bool], ...] = ()
     # The body's fields that the model reads first, and those that hold the conversation, each in reading order.
     preamble: tuple[str, ...] = ()
     conversation: tuple[str, ...] = ()
+    # An object with one of these keys is a message, though it has neither a role nor a type.
+    message_keys: tuple[str, ...] = ()
     # The roles of messages that belong to the preamble, and the roles and types of those that the model wrote.
     system_roles: tuple[str, ...] = ()
     model_roles: tuple[str, ...] = ()
@@ -68,11 +73,16 @@ class Table:
     tool_call_endings: tuple[str, ...] = ()
     # Parts of the types of stream events that carry a tool's input.
     tool_input_events: tuple[str, ...] = ()
-    # A block holds what the caller's tool returned if it has one of these roles or types.
+    # A block holds what the caller's tool returned if it has one of these roles or types, or stands under one of
+    # these keys.
+    tool_result_keys: tuple[str, ...] = ()
     tool_result_roles: tuple[str, ...] = ()
     tool_result_types: tuple[str, ...] = ()
     # The types of block that such a result may be made of. Any other object in it is data.
     tool_result_parts: tuple[str, ...] = ()
+
+    # A block's fields that spell its text token by token.
+    logprobs_keys: tuple[str, ...] = ()
 
     # By a block's type, whether it is signed.
     signed: dict[str, Callable[[Json], object]] = field(default_factory=dict)

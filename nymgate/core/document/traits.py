@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from .dialects import TABLE
 from .table import at
 
+_JSON_FORMATS = ("json_object", "json_schema", "application/json")
 _STATEFUL_ITEMS = ("item_reference", "reasoning", "compaction")
 
 
@@ -32,7 +33,7 @@ def traits_of(body: Any) -> Traits:
     return Traits(
         provider_keeps_history=state or (stored and "embed" not in str(body.get("model")).lower()),
         needs_stable_placeholders=stored or state or reasoning or replays,
-        json_answer="json_object" in formats or "json_schema" in formats,
+        json_answer=any(each in _JSON_FORMATS for each in formats),
         reasons=reasoning,
         has_tools=bool(body.get("tools")),
     )

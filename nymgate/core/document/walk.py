@@ -60,6 +60,10 @@ _replace_random_ids = re.compile(
 _is_billing_header = re.compile(r"x-anthropic-billing-header:(?: ?\w+=[\w.-]{0,64};?){1,16}").fullmatch
 
 
+class Texts(list[str]):
+    """Content that is only to be searched: each string is prose, whatever it looks like."""
+
+
 class Document:
     """Media is withheld as the walk meets it. Raises Refusal for what can be neither scanned nor withheld."""
 
@@ -76,12 +80,15 @@ class Document:
         self._root = [content]
         self._is_answer = is_answer
         self._on_media = "allow" if is_answer else on_media
-        self._logprobs: list[dict[str, Any]] = []
+        self._logprobs: list[tuple[dict[str, Any], str]] = []
         self._message_start = 0
         # By the index of a leaf that must be as the provider wrote it: the last leaf before its message.
         self._written_after: dict[int, int] = {}
         self.turns = Turns()
-        if isinstance(content, dict) and (is_body(content) or (is_answer and "model" in content)):
+        if isinstance(content, Texts):
+            self.leaves = [Leaf(content, slot, Kind.PROSE, text, text) for slot, text in enumerate(content)]
+            self.turns.end = len(self.leaves)
+        elif isinstance(content, dict) and (is_body(content) or (is_answer and "model" in content)):
             self._body(content, from_gateway)
         else:
             self._walk(self._root, 0, Role.CONTENT if isinstance(content, str) else Role.DATA, "", 0)
@@ -97,8 +104,8 @@ class Document:
 
     def drop_logprobs(self) -> None:
         """They spell the text token by token, where no detector would see it."""
-        for holder in self._logprobs:
-            holder["logprobs"] = [] if isinstance(holder["logprobs"], list) else None
+        for holder, key in self._logprobs:
+            holder[key] = [] if isinstance(holder[key], list) else None
 
     def _body(self, body: dict[str, Any], from_gateway: bool) -> None:
         has_token_ids = _holds_token_ids(body.get("input")) or _holds_token_ids(body.get("prompt"))
@@ -215,6 +222,7 @@ class Document:
                     field in ("content", "output", "result", "data")
                     and "type" not in node
                     and "role" not in node
+                    and (role is Role.OUTPUT or node.keys().isdisjoint(TABLE.message_keys))
                 ):
                     self._data(node, field, depth)
                 else:
@@ -238,6 +246,9 @@ class Document:
                 # As text, a definition is a grammar.
                 if key != "definition" or not isinstance(node[key], str) or role is Role.GENERATED:
                     self._field(node, key, table.get(key), depth)
+        elif role is Role.BODY:
+            for key in node:
+                self._field(node, key, TABLE.body.get(key), depth)
         elif role is Role.SCHEMA:
             for key in node:
                 self._walk(node, key, TABLE.schema.get(key, Role.SCHEMA), field, depth)
@@ -258,7 +269,7 @@ class Document:
                     self.turns.signed.append(self._message_start)
             return
         own_roles = TABLE.block_by_type.get(type_of(block), {})
-        returns = is_tool_result(block)
+        returns = is_tool_result(block) or field in TABLE.tool_result_keys
         from_tool = returns or role is Role.OUTPUT or type_of(block).endswith(_TOOL_RESULT_ENDINGS)
         for key in block:
             inner = own_roles.get(key) or TABLE.block.get(key)
@@ -266,15 +277,15 @@ class Document:
                 self._name(block, field, depth)
             elif returns and key in ("content", "output"):
                 self._walk(block, key, Role.RETURNED, key, depth)
-            elif key == "logprobs":
-                self._logprobs.append(block)
+            elif key in TABLE.logprobs_keys:
+                self._logprobs.append((block, key))
                 self._walk(block, key, Role.OPAQUE, key, depth)
             else:
                 self._field(block, key, Role.OUTPUT if from_tool and inner is Role.CONTENT else inner, depth)
 
     def _name(self, block: dict[str, Any], field: str, depth: int) -> None:
         name, speaker = block["name"], block.get("role")
-        if speaker in ("tool", "function") or is_tool_call(block, field) or _names_a_tool(block):
+        if speaker in ("tool", "function") or is_tool_call(block, field) or _names_a_tool(block, field):
             self._walk(block, "name", Role.ID, "name", depth)
         elif speaker and name and isinstance(name, str):
             kind = Kind.USER_NAME if speaker == "user" else Kind.NAME
@@ -326,8 +337,8 @@ class Document:
             self.withheld += 1
 
 
-def _names_a_tool(block: dict[str, Any]) -> bool:
-    return type_of(block).endswith(("_call_output", "tool_reference"))
+def _names_a_tool(block: dict[str, Any], field: str) -> bool:
+    return field in TABLE.tool_result_keys or type_of(block).endswith(("_call_output", "tool_reference"))
 
 
 def _holds_token_ids(value: Any) -> bool:

@@ -18,7 +18,7 @@ from .settings import EntitySettings, Mode, Profile, RuleScope
 
 _ON = EntitySettings()
 # In running text only NER finds these, and its scores have a ceiling: a higher threshold would turn them off.
-_FOUND_BY_NER = frozenset({"PERSON", "STREET_ADDRESS", "LOCATION", "ORGANIZATION"})
+FOUND_BY_NER = frozenset({"PERSON", "STREET_ADDRESS", "LOCATION", "ORGANIZATION"})
 
 
 class Scope(NamedTuple):
@@ -132,7 +132,7 @@ class Policy:
             for name, settings in entities.items():
                 if settings.mode:
                     threshold = settings.threshold or written.get(name, _ON).threshold or DEFAULT_THRESHOLD
-                    threshold = min(threshold, NER_CEILING) if name in _FOUND_BY_NER else threshold
+                    threshold = min(threshold, NER_CEILING) if name in FOUND_BY_NER else threshold
                     own = Treatment(settings.mode, threshold, settings.placeholder == "same_length", table)
                     treatments[name] = _tighter(treatments.get(name, own), own)
         return EffectivePolicy(

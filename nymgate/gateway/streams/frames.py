@@ -97,6 +97,9 @@ class TextSink(Protocol):
 class EventReader(ABC):
     """Knows where one dialect's events have text. One instance reads one stream."""
 
+    sealed_keys: tuple[str, ...] = ()
+    """Keys whose values are signed, or are no text. Screening reads them only where `read` names them."""
+
     def __init__(self, sink: TextSink, signs_thinking: bool) -> None:
         self.sink = sink
         self.signs_thinking = signs_thinking
@@ -109,6 +112,14 @@ class EventReader(ABC):
     @abstractmethod
     def text_event(text: str, like: Json) -> bytes:
         """An event of the gateway's own that adds `text` to the choice, block or item that `like` is about."""
+
+    @staticmethod
+    def content_of(event: Json) -> tuple[Json, str] | None:
+        """The object in the event that may hold text, and the list in which a buffered answer would have it.
+
+        The list's name is empty for an object that has the shape of an answer itself.
+        """
+        return event, ""
 
     @staticmethod
     def is_last(data: bytes) -> bool:

@@ -6,9 +6,9 @@ bodies. So the tables are read as one.
 
 from nymgate.core.document.table import Json, Table, combined
 
-from . import chat, common, messages, responses
+from . import chat, common, gemini, messages, responses
 
-TABLE: Table = combined(each.TABLE for each in (common, chat, messages, responses))
+TABLE: Table = combined(each.TABLE for each in (common, chat, messages, responses, gemini))
 
 
 def type_of(block: Json) -> str:
@@ -28,8 +28,10 @@ def is_tool_result(block: Json) -> bool:
 def is_body(content: Json) -> bool:
     """Whether an object is a request or an answer of some API, and not the caller's own data."""
     keys = content.keys()
-    return not keys.isdisjoint(TABLE.body_keys) or (
-        "model" in keys and not keys.isdisjoint(TABLE.body_keys_beside_model)
+    return (
+        not keys.isdisjoint(TABLE.body_keys)
+        or ("model" in keys and not keys.isdisjoint(TABLE.body_keys_beside_model))
+        or any(test(content) for test in TABLE.body_tests)
     )
 
 

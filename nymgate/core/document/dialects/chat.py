@@ -38,6 +38,7 @@ TABLE = Table(
     tool_result_roles=words("tool function"),
     tool_result_parts=words("text file input_audio"),
     signed={"reasoning.text": has_signature, "reasoning.encrypted": always},
+    logprobs_keys=words("logprobs"),
     format_paths=(("response_format", "type"),),
     state_keys=words("audio"),
     reasoning_keys=words("reasoning reasoning_effort"),

@@ -1,0 +1,71 @@
+"""Google's Gemini API. Its parts have no `type`: the key under which an object stands says what it is."""
+
+import re
+
+from nymgate.core.document.table import Json, Table, at, roles, words
+
+
+def _both(names: str) -> str:
+    """The API takes each key in camelCase and in snake_case."""
+    return f"{names} {re.sub('([A-Z])', lambda found: f'_{found[1].lower()}', names)}"
+
+
+def _is_body(body: Json) -> bool:
+    """By its shape, since a record of the caller's may well have `contents` or `candidates`."""
+    holders = [body, *_listed(body.get("candidates")), *_listed(body.get("requests"))]
+    turns = [*_listed(body.get("contents")), *(at(holder, "content") for holder in holders)]
+    return any(at(turn, "parts") for turn in turns) or not body.keys().isdisjoint(_TELLING_KEYS)
+
+
+def _listed(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
+
+
+_TELLING_KEYS = words(_both("generateContentRequest usageMetadata"))
+
+TABLE = Table(
+    body=roles(
+        opaque=_both("continuationToken"),
+        id=_both("cachedContent responseId modelVersion"),
+        setting=_both("""safetySettings serviceTier cacheControl taskType outputDimensionality usageMetadata createTime
+            modelStatus"""),
+        content=_both("contents systemInstruction candidates title promptFeedback"),
+        client_id="labels",
+        tool=_both("generationConfig toolConfig"),
+        body=_both("generateContentRequest requests"),
+    ),
+    block=roles(
+        opaque=_both("thoughtSignature continuationToken"),
+        id=_both("toolName jsonPath"),
+        setting=_both("""finishReason safetyRatings blockReason toolType mimeType scheduling videoMetadata
+            mediaResolution"""),
+        content=_both("""parts functionCall functionResponse toolCall toolResponse partialArgs stringValue
+            executableCode codeExecutionResult finishMessage"""),
+        input="args",
+    ),
+    tool=roles(
+        opaque=_both("mcpServers"),
+        id=_both("functionCallingConfig fileSearchStoreNames speechConfig routingConfig"),
+        setting=_both("""behavior seed responseMimeType responseModalities mediaResolution thinkingConfig imageConfig
+            computerUse"""),
+        content=_both("stopSequences"),
+        tool=_both("functionDeclarations fileSearch"),
+        schema=_both("parametersJsonSchema responseSchema responseJsonSchema"),
+    ),
+    schema=roles(opaque="ref property_ordering", named_schemas="defs"),
+    body_tests=(_is_body,),
+    preamble=words(_both("systemInstruction")),
+    conversation=words("contents"),
+    message_keys=words("parts"),
+    model_roles=words("model"),
+    tool_call_keys=words(_both("functionCall")),
+    tool_result_keys=words(_both("functionResponse")),
+    logprobs_keys=words("logprobsResult"),
+    format_paths=tuple(
+        (config, key)
+        for config in words(_both("generationConfig"))
+        for key in words(_both("responseMimeType"))
+    ),
+    # Its models reason unasked, and their thoughts come back sealed, with the placeholders of earlier turns.
+    reasoning_keys=words("contents"),
+)
