@@ -5,6 +5,7 @@ import itertools
 import json
 import re
 import time
+import uuid
 from collections import Counter
 from contextlib import asynccontextmanager
 
@@ -49,6 +50,9 @@ class Provider:
     async def handle(self, request):
         raw = await request.read()
         self.leaks += PLANTED.encode() in raw
+        if request.path == PATHS["responses"]:
+            # No echo, so that only the chain can tell the sanitizer about an earlier turn's values.
+            return web.json_response({"id": f"resp_{uuid.uuid4().hex}", "output": []})
         body = json.loads(raw)
         manner, number = body["model"].split("/")
         text = body["messages"][-1]["content"]

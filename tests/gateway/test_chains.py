@@ -276,6 +276,9 @@ def test_a_conversation_remembers_a_turn_whose_call_failed(gateway, provider):
 def test_a_conversation_remembers_turns_that_came_at_once(gateway, provider):
     conversation = gateway.http.post("/v1/conversations", json={}).json()["id"]
     values = [VALUE + letter for letter in "abcdef"]
+    for _ in values:
+        # An echo would be restored, and the sanitizer would then know the values without the chain.
+        provider.script(lambda _: {"output": []})
     with ThreadPoolExecutor(len(values)) as threads:
         for value in values:
             threads.submit(gateway.ask, f"DB_PASSWORD={value}", "responses", conversation=conversation)

@@ -127,3 +127,22 @@ def test_half_a_header_is_dropped_and_an_idle_connection_is_not(tmp_path, provid
                     slow.sendall(b"GET /healthz HTTP/1.1\r\nHo")
                     assert slow.recv(1) == b""
                     slow.close()
+
+
+def test_a_streamed_search_result_that_the_provider_sealed_passes_byte_for_byte(gateway, provider):
+    def events(got):
+        result = {"type": "web_search_result", "title": got.prompt, "encrypted_content": "sealed"}
+        blocks = [
+            {"type": "web_search_tool_result", "content": [result]},
+            {"type": "text", "text": got.prompt},
+        ]
+        return [
+            {"type": "content_block_start", "index": n, "content_block": each}
+            for n, each in enumerate(blocks)
+        ]
+
+    provider.script(events)
+    before, sealed, after = gateway.ask(MAIL, "messages", stream=True).content.partition(
+        sse(events(provider.last)[0])
+    )
+    assert not before and sealed and MAIL.encode() in after

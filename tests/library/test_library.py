@@ -145,3 +145,7 @@ def test_a_misspelt_key_is_an_error(tmp_path):
     (tmp_path / "nymgate.toml").write_text("[sanitizer]\npaterns = false\nport = 4100")
     with pytest.raises(ConfigError, match=r'sanitizer\.paterns: unknown key; the nearest is "patterns"'):
         Sanitizer(tmp_path / "nymgate.toml")
+
+
+def test_half_an_emoji_is_repaired(library):
+    assert library.sanitize("cut \ud83d").content == "cut \ufffd"
