@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         Sanitizer,
         Span,
         Tenant,
+        ToolCallError,
     )
 
 __all__ = [
@@ -34,6 +35,7 @@ __all__ = [
     "Sanitizer",
     "Span",
     "Tenant",
+    "ToolCallError",
 ]
 
 

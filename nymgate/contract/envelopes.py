@@ -22,6 +22,7 @@ ALLOWANCE_BYTES = 256 * 1024
 BLOCKED_BY_RULE = "pii_blocked"
 
 Direction = Literal["request", "response"]
+ToolTypes = dict[str, tuple[str, ...]]
 
 
 class Tenant(Struct, frozen=True, omit_defaults=True):
@@ -75,6 +76,8 @@ class SanitizeReply(Struct, omit_defaults=True):
     # Extensions: a parent's mapping is gone, and how long the new token lives.
     parent_lost: bool = False
     token_ttl_secs: int | None = None
+    # Extension: by a glob for a tool's name, the entity types that are restored into its calls.
+    tool_types: ToolTypes | None = None
 
 
 class RestoreRequest(Struct, kw_only=True):

@@ -40,6 +40,8 @@ class StreamSender:
         self.failed = False
         self.degraded = False
         """Whether a failure left any text unrestored."""
+        self.withheld: set[str] = set()
+        """The placeholders that the sanitizer says it left in links."""
         self._opening = _ENCODER.encode(opening) + b"\n"
         self._splitter = LineSplitter()
         self._open: dict[str, _Channel] = {}
@@ -142,6 +144,8 @@ class StreamSender:
         line, state, delta, size = self._sent[0]
         if reply.seq != line.seq:
             raise ViolationError(f"expected the reply to seq {line.seq}")
+        if reply.withheld:
+            self.withheld.update(reply.withheld)
         if state:
             if delta:
                 _accept_delta(reply, state, delta, line.text or "")

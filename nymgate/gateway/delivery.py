@@ -17,6 +17,7 @@ from .errors import GatewayError
 from .exchange import Answer, Exchange
 from .odd_json import made_odd_again, made_strict
 from .runtime import Runtime
+from .streams.calls import CallGuard
 from .streams.relay import RestoringRelay
 from .streams.restorer import StreamRestorer
 
@@ -38,13 +39,16 @@ class _Writer:
     def __init__(self, request: web.BaseRequest, response: web.StreamResponse, patience: float) -> None:
         self._request, self._response, self._patience = request, response, patience
         self._stream = cast(StreamWriter, request.writer)
+        self.guard: CallGuard | None = None
+        """With one, every piece must be a run of whole events."""
 
     async def start(self) -> None:
         await self._response.prepare(self._request)
 
     async def write(self, data: bytes) -> None:
         """Never waits, so any task may write, and pieces stay in order."""
-        await self._stream.write(data, drain=False)
+        if data := self.guard.events(data) if self.guard else data:
+            await self._stream.write(data, drain=False)
 
     async def keep_pace(self) -> None:
         """Wait while the caller is behind. For one task only."""
@@ -57,8 +61,9 @@ class _Writer:
                 raise ConnectionResetError from None
 
     async def send(self, data: bytes) -> None:
+        data = self.guard.events(data) if self.guard else data
         for start in range(0, len(data), 4 * _BUFFER_BYTES):
-            await self.write(data[start : start + 4 * _BUFFER_BYTES])
+            await self._stream.write(data[start : start + 4 * _BUFFER_BYTES], drain=False)
             await self.keep_pace()
 
     def cut(self) -> None:
@@ -76,8 +81,13 @@ async def deliver(
     restoration: Restoration | None,
 ) -> web.StreamResponse:
     answer.headers[TRACE_HEADER] = exchange.trace_id
+    calls = exchange.endpoint.calls
+    guard = calls(exchange.strays) if calls and exchange.strays and answer.ok else None
     if answer.chunks is None:
         body = await _whole_answer(runtime, exchange, answer, sanitize, restoration)
+        if guard:
+            body = guard.whole(body)
+            runtime.restoring.count_stopped(exchange, guard.stopped.values())
         if len(body) <= LARGE_BYTES:
             return web.Response(status=answer.status, headers=answer.headers, body=body)
         response = web.StreamResponse(status=answer.status, headers=answer.headers)
@@ -92,6 +102,7 @@ async def deliver(
         answer.headers = {"content-type": "text/event-stream", **answer.headers, **_STREAM_HEADERS}
     response = web.StreamResponse(status=answer.status, headers=answer.headers)
     writer = await _start(runtime, request, response)
+    writer.guard = guard
     # SDKs hang up at the last event, which is no failed request.
     exchange.report["status"] = answer.status
     try:
@@ -100,10 +111,16 @@ async def deliver(
     except GatewayError as error:
         runtime.metrics.refusals.labels(error.counted_as).inc()
         exchange.report["code"] = error.counted_as
-        if answer.is_events:
-            await writer.write(exchange.dialect.error_event(error))
-        else:
+        if not answer.is_events:
             writer.cut()
+        elif not (guard and guard.stopped):
+            await writer.write(exchange.dialect.error_event(error))
+    finally:
+        if guard:
+            runtime.restoring.count_stopped(exchange, guard.stopped.values())
+    if guard and (stop := guard.error):
+        writer.guard = None
+        await writer.write(exchange.dialect.error_event(stop))
     return response
 
 
@@ -158,6 +175,9 @@ async def _stream(
         signs_thinking=runtime.providers.signs_thinking(exchange.destination.provider),
         clues=restoration.clues,
     )
+    if exchange.strays:
+        exchange.strays.withheld = restorer.sender.withheld
+        exchange.strays.restoring_failed = lambda: restorer.degraded
     relay = RestoringRelay(
         restorer,
         writer,

@@ -30,6 +30,7 @@ STATUSES = {
     "provider_cut": 502,
     "provider_redirected": 502,
     "answer_too_large": 502,
+    "tool_call_stopped": 502,
     "store_unavailable": 503,
     "provider_timeout": 504,
 }

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 
 from nymgate.common.logs import log
+from nymgate.common.strays import Strays
 from nymgate.contract.envelopes import Finding
 
 from .callers import Caller
@@ -35,6 +36,8 @@ class Exchange:
     streamed: bool
     report: dict[str, object]
     """The fields of the request's log line. Never content."""
+    strays: Strays | None = None
+    """Set where a tool call that holds an unrestored placeholder is to be stopped."""
 
     def warn(self, event: str, reason: str) -> None:
         log(logging.WARNING, event, trace_id=self.trace_id, reason=reason)

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from typing import get_args
 
 from prometheus_client import Counter, Gauge, Histogram
 
 from nymgate.common.metrics import new_registry
+from nymgate.common.strays import Cause
 from nymgate.contract.envelopes import Direction, Finding
 
 from .errors import STATUSES
@@ -51,6 +53,9 @@ class Metrics:
         self.store_errors = self._counter("nymgate_gateway_store_errors", "Failed uses of Valkey or SQLite.")
         self.requests = self._counter("nymgate_gateway_requests", "API requests.", "endpoint", "status")
         self.refusals = self._counter("nymgate_gateway_refusals", "The gateway's own errors.", "code")
+        self.stopped_calls = self._counter(
+            "nymgate_gateway_stopped_tool_calls", "Tool calls that held an unrestored placeholder.", "cause"
+        )
         self.cache = self._counter("nymgate_gateway_cache_lookups", "Response cache lookups.", "result")
         self._findings = self._counter(
             "nymgate_gateway_findings", "Entities that the sanitizer found.", "direction", "entity_type"
@@ -66,6 +71,8 @@ class Metrics:
         self._by_outcome: dict[tuple[str, int], tuple[Counter, Histogram]] = {}
         for code in STATUSES:
             self.refusals.labels(code)
+        for cause in get_args(Cause):
+            self.stopped_calls.labels(cause)
         for result in ("hit", "miss"):
             self.cache.labels(result)
         for direction in ("request", "response"):

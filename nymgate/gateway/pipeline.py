@@ -19,7 +19,7 @@ from .upstream.headers import request_headers, request_query
 async def proxy(
     runtime: Runtime, request: web.BaseRequest, caller: Caller, call: Call, report: dict[str, object]
 ) -> web.StreamResponse:
-    """Route, stream check, sanitize, cache, provider, capture, sanitize the answer, restore."""
+    """Route, stream check, sanitize, cache, provider, capture, sanitize the answer, restore, check calls."""
     dialect, endpoint = call.dialect, call.endpoint
     document = await _read(runtime, request, endpoint)
     async with runtime.chains.history(caller, call, document) as history:
@@ -43,6 +43,7 @@ async def proxy(
             )
         else:
             sanitized = SanitizedRequest(inherited=True)
+            exchange.strays = runtime.sanitizing.strays.for_stored(exchange) if plan.restore else None
         document.forget()
         link = history.link_after(sanitized, destination.provider)
         await runtime.chains.record_turn(caller, history, link, sanitized)
@@ -80,7 +81,7 @@ async def proxy(
             restoration = Restoration(link.token, clues)
         elif plan.restore and sanitized.token:
             runtime.restoring.count(exchange, "earlier turns may have used the same placeholders")
-        # A stream can last for minutes, and need not keep the request in memory.
+        # A stream can last for minutes, and needs at most the sanitized body, for its tool calls.
         del sanitized, outbound
         return await deliver(runtime, request, exchange, answer, plan.sanitize, restoration)
     finally:

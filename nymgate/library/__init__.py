@@ -9,5 +9,6 @@ from nymgate.core.detect.span import Span as Span
 from .errors import BlockedError as BlockedError
 from .errors import DetectionError as DetectionError
 from .errors import RefusedError as RefusedError
+from .errors import ToolCallError as ToolCallError
 from .result import Result as Result
 from .sanitizer import Sanitizer as Sanitizer

@@ -5,6 +5,7 @@ from typing import Self, TypeVar
 
 from nymgate.common.errors import NymgateError
 from nymgate.common.logs import describe
+from nymgate.common.strays import Stray
 from nymgate.contract.envelopes import BLOCKED_BY_RULE, Blocked
 from nymgate.core.refusals import Refusal
 
@@ -37,6 +38,21 @@ class BlockedError(RefusedError):
 
 class DetectionError(NymgateError):
     """A detector failed, so nothing is known about the content. Do not send it."""
+
+
+class ToolCallError(NymgateError):
+    """A tool call holds a placeholder that was not restored. Do not run it.
+
+    `cause` is "unknown", or "withheld" for one in a link. `answer` is what `restore` would have returned.
+    """
+
+    def __init__(self, stray: Stray, answer: object = None) -> None:
+        super().__init__(stray.message)
+        self.tool, self.cause, self.answer = stray.tool, stray.cause, answer
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Stray]]:
+        """Without the answer, which holds real values."""
+        return type(self), (Stray(self.tool, self.cause),)
 
 
 def with_public_errors(work: Callable[[], T]) -> T:

@@ -3,13 +3,18 @@
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
+import msgspec
 from pydantic import BaseModel
 
+from nymgate.common.strays import Strays
 from nymgate.contract.envelopes import Finding, StreamLine, Tenant
 from nymgate.core.engine import Engine, Sanitized
+from nymgate.core.policy.resolve import EffectivePolicy
+from nymgate.core.policy.tools import restored_tool_types
 from nymgate.core.restore.content import restore_content
 
-from .errors import with_public_errors
+from .errors import ToolCallError, with_public_errors
+from .tool_calls import calls_to_run
 from .values import plain_copy
 
 Content = TypeVar("Content")
@@ -25,27 +30,43 @@ class Result(Generic[Content]):
     note: str | None
     """Tells the model what placeholders are. Add it to the end of the system prompt."""
 
-    def __init__(self, engine: Engine, sanitized: Sanitized, note: str | None, tenant: Tenant) -> None:
-        self.content, self.findings, self.note = sanitized.content, sanitized.findings, note
+    def __init__(self, engine: Engine, sanitized: Sanitized, policy: EffectivePolicy, tenant: Tenant) -> None:
+        self.content, self.findings, self.note = sanitized.content, sanitized.findings, policy.notes[True]
+        self._tool_types = restored_tool_types(policy)
         self._engine, self._mapping, self._tenant = engine, sanitized.mapping, tenant
 
     def __repr__(self) -> str:
         return f"Result(findings={self.findings!r})"
 
     def restore(self, answer: Answer) -> Answer:
-        """Takes a text, a body or an SDK's answer object, and returns a new one of the same kind."""
+        """Takes a text, a body or an SDK's answer object, and returns a new one of the same kind.
+
+        Raises ToolCallError if a tool call in it is left with a placeholder that should have been restored.
+        """
         restorer = self._engine.restorer(self._mapping)
         restored: Any = with_public_errors(lambda: restore_content(plain_copy(answer), restorer))
         self._engine.remember(restorer.take_newly_restored(), self._tenant)
-        return _like(answer, restored)  # type: ignore[no-any-return]
+        result: Answer = _like(answer, restored)
+        if calls := list(calls_to_run(restored)):
+            strays = self._strays()
+            strays.withheld.update(restorer.take_withheld())
+            for tool, call in calls:
+                if stray := strays.in_input(tool, call):
+                    raise ToolCallError(stray, result)
+        return result
 
     def restore_stream(self, chunks: Iterable[str | None], *, tool: str | None = None) -> Iterator[str]:
-        """Restores one text that arrives in chunks. With `tool`, the text is that tool's JSON arguments."""
+        """Restores one text that arrives in chunks. With `tool`, the text is that tool's JSON arguments.
+
+        Raises ToolCallError, as `restore` does, before the arguments are complete.
+        """
         restore = self._chunk_restorer(tool)
         try:
             for chunk in chunks:
                 if chunk and (text := restore(chunk)):
                     yield text
+        except ToolCallError:
+            raise
         except Exception:
             # What came before a failure is not lost with it.
             yield from filter(None, [restore(None)])
@@ -61,6 +82,8 @@ class Result(Generic[Content]):
             async for chunk in chunks:
                 if chunk and (text := restore(chunk)):
                     yield text
+        except ToolCallError:
+            raise
         except Exception:
             if text := restore(None):
                 yield text
@@ -73,13 +96,25 @@ class Result(Generic[Content]):
         first = StreamLine(0, "0/arguments", format="json", tool=tool) if tool else StreamLine(0, "0/content")
         restorer = self._engine.restorer(self._mapping)
         channel = restorer.channel(first)
+        strays = self._strays() if tool else None
+        watch = strays and strays.watch(tool or "")
 
         def restore(chunk: str | None) -> str:
             text = channel.close() if chunk is None else channel.feed(chunk)
             self._engine.remember(restorer.take_newly_restored(), self._tenant)
+            if strays and watch:
+                strays.withheld.update(restorer.take_withheld())
+                if stray := watch.feed(text, is_final=chunk is None):
+                    raise ToolCallError(stray)
             return text
 
         return restore
+
+    def _strays(self) -> Strays:
+        placeholders = {
+            entry.placeholder: entry.entity_type for entry in self._mapping.entries if entry.restore
+        }
+        return Strays(lambda: msgspec.json.encode(self.content).decode(), placeholders, self._tool_types)
 
 
 def _like(original: Any, restored: Any) -> Any:

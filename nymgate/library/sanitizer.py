@@ -93,7 +93,7 @@ class Sanitizer:
             sanitized = draft.finish()
             if sanitized.refusal:
                 raise sanitized.refusal
-            return Result(self._engine, sanitized, draft.policy.notes[True], tenant)
+            return Result(self._engine, sanitized, draft.policy, tenant)
 
         return with_public_errors(work)
 

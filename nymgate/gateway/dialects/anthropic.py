@@ -11,6 +11,7 @@ from msgspec import Raw, Struct
 
 from nymgate.gateway.documents import Document, Fields, encode, value_of
 from nymgate.gateway.errors import GatewayError
+from nymgate.gateway.streams.calls import CallGuard
 from nymgate.gateway.streams.frames import (
     EventReader,
     Json,
@@ -143,6 +144,45 @@ class MessagesEvents(EventReader):
             signature.signed = signed
 
 
+class MessagesCalls(CallGuard):
+    """Only `tool_use` is the caller's to run. The provider has run the other kinds."""
+
+    clues = (b'"tool_use"',)
+
+    def replace_calls(self, answer: Json) -> None:
+        blocks = objects(answer.get("content"))
+        for place, block in enumerate(blocks):
+            if block.get("type") == "tool_use" and (
+                why := self.objection(place, name_of(block), block.get("input"))
+            ):
+                block.clear()
+                block.update(type="text", text=why)
+        if (
+            self.stopped
+            and answer.get("stop_reason") == "tool_use"
+            and all(b.get("type") != "tool_use" for b in blocks)
+        ):
+            answer["stop_reason"] = "end_turn"
+
+    def passes(self, event: Json) -> bool:
+        index = number(event, "index")
+        match event.get("type"):
+            case "message_start":
+                self.replace_calls(part(event, "message"))
+            case "content_block_start" if (block := part(event, "content_block")).get("type") == "tool_use":
+                self.begin(index, name_of(block))
+                # SDKs number blocks as they start, so the event stays.
+                if not self.allows(index, block.get("input")):
+                    block["input"] = {}
+            case "content_block_delta":
+                return self.allows(index, part(event, "delta").get("partial_json"))
+            case "content_block_stop":
+                return self.allows(index, is_final=True)
+            case "message_delta" | "message_stop":
+                return self.allows_ending()
+        return True
+
+
 def _event(kind: str, **fields: object) -> bytes:
     return event_of({"type": kind, **fields}, kind)
 
@@ -201,6 +241,7 @@ def _demo(request: Json) -> demo.DemoAnswer:
 _MESSAGES = Endpoint(
     name="messages",
     events=MessagesEvents,
+    calls=MessagesCalls,
     add_note=add_note,
     chain=ChainReader(_references, partial(stored.id_in, wrapper="message"), _summary_names),
     demo=_demo,

@@ -10,6 +10,7 @@ from aiohttp import web
 
 from nymgate.gateway.documents import Document, Fields, raw, value_of
 from nymgate.gateway.errors import GatewayError
+from nymgate.gateway.streams.calls import CallGuard
 from nymgate.gateway.streams.frames import EventReader, Json
 from nymgate.gateway.streams.sse import event_of
 
@@ -64,6 +65,8 @@ class Endpoint:
     answer: Literal["text", "figures", "audio"] = "text"
     """Only text is sanitized and restored. Figures are counts, scores and vectors."""
     events: type[EventReader] | None = None
+    calls: type[CallGuard] | None = None
+    """For an endpoint whose answer may have tool calls for the caller to run."""
     add_note: Callable[[Fields, str, bool], None] | None = None
     """Takes the body, the note, and whether a new system prompt would replace the model's own."""
     chain: ChainReader | None = None

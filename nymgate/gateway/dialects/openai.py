@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from nymgate.gateway.documents import Fields, raw, value_of
 from nymgate.gateway.errors import GatewayError
+from nymgate.gateway.streams.calls import CallGuard
 from nymgate.gateway.streams.frames import (
     EventReader,
     Json,
@@ -164,6 +165,60 @@ class ChatEvents(EventReader):
         return self._calls[choice]
 
 
+class ChatCalls(CallGuard):
+    clues = (b'"tool_calls"', b'"function_call"')
+
+    def replace_calls(self, answer: Json) -> None:
+        for place, choice in enumerate(objects(answer.get("choices"))):
+            message = part(choice, "message")
+            calls = _calls_in(message)
+            reasons = [self.objection((place, n), *_tool_and_input(call)) for n, call in enumerate(calls)]
+            if any(reasons):
+                kept = [call for call, why in zip(calls, reasons, strict=True) if not why]
+                _keep_calls(message, kept)
+                _add_text(message, "\n\n".join(dict.fromkeys(filter(None, reasons))))
+                if not kept and choice.get("finish_reason") in ("tool_calls", "function_call"):
+                    choice["finish_reason"] = "stop"
+
+    def passes(self, event: Json) -> bool:
+        for choice in objects(event.get("choices")):
+            index, delta = number(choice, "index"), part(choice, "delta")
+            for call in _calls_in(delta):
+                key, (tool, piece) = (index, number(call, "index")), _tool_and_input(call)
+                self.begin(key, tool)
+                self.allows(key, piece)
+            if choice.get("finish_reason") and not self.allows_ending(choice=index):
+                choice["finish_reason"] = None
+            # Only the choice's end finishes a call here, so none can be finished any more.
+            if self.stopped:
+                _keep_calls(delta, [])
+        return True
+
+
+def _calls_in(message: Json) -> list[Json]:
+    legacy = part(message, "function_call")
+    return objects(message.get("tool_calls")) + ([{"function": legacy}] if legacy else [])
+
+
+def _tool_and_input(call: Json) -> tuple[str, object]:
+    holder = part(call, "function") or part(call, "custom")
+    return name_of(holder), holder.get("arguments") or holder.get("input")
+
+
+def _keep_calls(message: Json, kept: list[Json]) -> None:
+    message.pop("function_call", None)
+    if message.pop("tool_calls", None) and kept:
+        message["tool_calls"] = kept
+
+
+def _add_text(message: Json, text: str) -> None:
+    content = message.get("content")
+    if type(content) is list:
+        content.append({"type": "text", "text": text})
+    else:
+        message["content"] = f"{content}\n\n{text}" if content else text
+
+
 def add_note(fields: Fields, note: str, has_own_prompt: bool = False) -> None:
     messages = value_of(fields, "messages", list[Fields])
     if not messages:
@@ -226,7 +281,7 @@ def _demo_events(echo: demo.Echo, last: Json) -> Iterator[bytes]:
 _MODELS = Endpoint(name="models", body=None, model=None, answer="figures", lists_models=True)
 _POSTS = {
     "/v1/chat/completions": Endpoint(
-        name="chat", events=ChatEvents, add_note=add_note, demo=_demo_chat, cacheable=True
+        name="chat", events=ChatEvents, calls=ChatCalls, add_note=add_note, demo=_demo_chat, cacheable=True
     ),
     "/v1/completions": Endpoint(
         name="completions", events=ChatEvents, demo=_demo_completions, cacheable=True

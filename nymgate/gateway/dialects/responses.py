@@ -10,12 +10,14 @@ from msgspec import Raw, Struct
 from msgspec.json import decode
 
 from nymgate.gateway.documents import Document, Fields, raw, value_of
+from nymgate.gateway.streams.calls import CallGuard
 from nymgate.gateway.streams.frames import (
     EventReader,
     Json,
     TextSink,
     name_of,
     number,
+    objects,
     part,
 )
 from nymgate.gateway.streams.sse import event_of
@@ -47,6 +49,12 @@ _NEW_PARTS = {
     "response.content_part.added": "content_index",
     "response.reasoning_summary_part.added": "summary_index",
 }
+# The provider runs every other kind of call by itself.
+_CALLS_TO_RUN = tuple(
+    f"{kind}_call"
+    for kind in ("function", "custom_tool", "shell", "local_shell", "apply_patch", "computer", "tool_search")
+)
+_INPUT_FIELDS = ("arguments", "input", "action", "actions", "operation", "command", "diff")
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 _NO_TEXT = ("error", "keepalive", "response.audio.delta", "response.image_generation_call.partial_image")
 _PLACE = ("sequence_number", "item_id", "output_index", "content_index")
@@ -83,7 +91,7 @@ class ResponsesEvents(EventReader):
             if kind == "response.output_item.added":
                 item = part(event, "item")
                 if name_of(item) or str(item.get("type")).endswith("_call"):
-                    self._tools[output] = name_of(item) or str(item["type"]).removesuffix("_call")
+                    self._tools[output] = _tool_of(item)
             elif kind in _NEW_PARTS:
                 self._announced.add((output, _NEW_PARTS[kind], number(event, _NEW_PARTS[kind])))
             elif kind == "response.output_item.done":
@@ -127,6 +135,55 @@ class ResponsesEvents(EventReader):
         self.sink.close(channel)
         self.sink.text(event, field, channel, json=json, tool=tool)
         self.sink.close(channel)
+
+
+class ResponsesCalls(CallGuard):
+    clues = (b'_call"',)
+
+    def replace_calls(self, answer: Json) -> None:
+        for place, item in enumerate(objects(answer.get("output"))):
+            if _caller_runs(item) and (why := self.objection(place, _tool_of(item), _input_of(item))):
+                text = {"type": "output_text", "text": why, "annotations": []}
+                item.clear()
+                item.update(type="message", role="assistant", status="completed", content=[text])
+                item["id"] = f"msg_{secrets.token_hex(12)}"
+
+    def passes(self, event: Json) -> bool:
+        kind, output, item = str(event.get("type")), number(event, "output_index"), part(event, "item")
+        if response := part(event, "response"):
+            self.replace_calls(response)
+            if kind in _ENDINGS and not self.allows_ending() and (error := self.error):
+                # Codex passes over the `error` event that follows, and shows this message.
+                event["type"] = "response.failed"
+                response.update(status="failed", error={"code": error.code, "message": error.message})
+            return True
+        if "output_index" not in event:
+            return True
+        if kind == "response.output_item.added":
+            if _caller_runs(item):
+                self.begin(output, _tool_of(item))
+                # SDKs number items as they are added, so the event stays.
+                if self.objection(output, _tool_of(item), _input_of(item)):
+                    item.update({key: type(item[key])() for key in _INPUT_FIELDS if key in item})
+            return True
+        if kind == "response.output_item.done":
+            if _caller_runs(item):
+                self.objection(output, _tool_of(item), _input_of(item))
+            return self.allows(output, is_final=True)
+        return self.allows(output, event.get("delta") if kind.endswith(".delta") else _input_of(event))
+
+
+def _caller_runs(item: Json) -> bool:
+    is_hosted = part(item, "environment").get("container_id") or item.get("execution") == "server"
+    return item.get("type") in _CALLS_TO_RUN and not is_hosted
+
+
+def _tool_of(item: Json) -> str:
+    return name_of(item) or str(item.get("type", "")).removesuffix("_call")
+
+
+def _input_of(holder: Json) -> list[object]:
+    return [holder[key] for key in _INPUT_FIELDS if key in holder]
 
 
 def _channel(event: Json, stem: str, output: int) -> str:
@@ -260,9 +317,16 @@ _CHAIN = ChainReader(
 )
 _READS, _DELETES, _ADDS = (replace(_CHAIN, references=each) for each in (_reads, _deletes, _adds))
 _CREATE = Endpoint(
-    name="responses", model="optional", events=ResponsesEvents, add_note=add_note, chain=_CHAIN
+    name="responses",
+    model="optional",
+    events=ResponsesEvents,
+    calls=ResponsesCalls,
+    add_note=add_note,
+    chain=_CHAIN,
 )
-_STORED = Endpoint(name="stored_responses", body=None, model=None, events=ResponsesEvents, chain=_READS)
+_STORED = Endpoint(
+    name="stored_responses", body=None, model=None, events=ResponsesEvents, calls=ResponsesCalls, chain=_READS
+)
 _CONVERSATION = Endpoint(name="conversations", model=None, chain=_ADDS, input_field="items")
 _CONVERSATION_READ = Endpoint(name="conversations", model=None, body=None, chain=_READS)
 _PATHS = {

@@ -1,11 +1,12 @@
 """The calls that restore an answer, and the counting of how they went."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from msgspec import UNSET, Raw, UnsetType
 
+from nymgate.common.strays import Stray
 from nymgate.contract.client import SanitizerClient
 from nymgate.contract.duplex import Duplex
 from nymgate.contract.envelopes import RestoreReply, RestoreRequest
@@ -44,7 +45,10 @@ class RestoreCalls:
             content=Raw(content),
         )
         with self._metrics.call_seconds["restore"].time():
-            return await self._client.restore(self._config.restore_url, request)
+            reply = await self._client.restore(self._config.restore_url, request)
+        if reply.withheld and exchange.strays:
+            exchange.strays.withheld.update(reply.withheld)
+        return reply
 
     def keep_alive(self, exchange: Exchange, token: str, seconds: int) -> Callable[[], None]:
         """Renew a token that lives for `seconds`, until the returned function is called."""
@@ -79,3 +83,10 @@ class RestoreCalls:
         else:
             self._metrics.restore_errors.inc()
             exchange.warn("restore_failed", failure)
+            if exchange.strays:
+                exchange.strays.restoring_failed = lambda: True
+
+    def count_stopped(self, exchange: Exchange, strays: Iterable[Stray]) -> None:
+        for stray in strays:
+            self._metrics.stopped_calls.labels(stray.cause).inc()
+            exchange.warn("tool_call_stopped", stray.cause)

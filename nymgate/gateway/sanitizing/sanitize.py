@@ -14,10 +14,13 @@ from nymgate.gateway.errors import GatewayError, chain_lost
 from nymgate.gateway.exchange import Exchange, SanitizedRequest
 from nymgate.gateway.metrics import Metrics
 
+from .tool_calls import StrayFinders
+
 
 class SanitizeCalls:
     def __init__(self, config: PiiSanitizer, client: SanitizerClient, metrics: Metrics) -> None:
         self._config, self._client, self._metrics = config, client, metrics
+        self.strays = StrayFinders(config)
 
     async def sanitize_request(
         self, exchange: Exchange, document: Document, reversible: bool, parent_tokens: Sequence[str]
@@ -52,8 +55,11 @@ class SanitizeCalls:
         if counts := self._metrics.count_findings("request", reply.findings):
             exchange.report["findings"] = counts
         token = (reply.restoration_token or None) if reversible else None
+        body = _addressed(fields, document, exchange)
+        if reversible:
+            exchange.strays = self.strays.after(reply, exchange, content, body)
         return SanitizedRequest(
-            _addressed(fields, document, exchange),
+            body,
             token,
             reply.findings,
             reply.token_ttl_secs,
@@ -73,6 +79,8 @@ class SanitizeCalls:
             return body
         if counts := self._metrics.count_findings("response", reply.findings):
             exchange.report["response_findings"] = counts
+        if exchange.strays:
+            exchange.strays.kept.update(each for finding in reply.findings for each in finding.placeholders)
         return bytes(reply.content)
 
     def count_unsanitized_answer(self, exchange: Exchange, reason: str) -> None:

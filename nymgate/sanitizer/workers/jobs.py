@@ -18,6 +18,7 @@ from nymgate.core.document.content import read_content
 from nymgate.core.engine import Draft, Engine, Sanitized
 from nymgate.core.placeholders.mapping import Entry, Mapping
 from nymgate.core.policy.resolve import Scope
+from nymgate.core.policy.tools import restored_tool_types
 from nymgate.core.refusals import Refusal
 from nymgate.core.restore.content import restore_content
 from nymgate.core.scanning import Batch, Scanned
@@ -150,6 +151,7 @@ class Jobs:
         message.parent_lost = bool(envelope.parent_token) and lineage is None
         if not envelope.is_answer:
             message.note = draft.policy.notes[envelope.reversible]
+            message.tool_types = restored_tool_types(draft.policy) if envelope.reversible else None
             if envelope.reversible and sanitized.mapping.entries:
                 ttl = message.token_ttl_secs = self._token_ttl(stateful=sanitized.provider_keeps_history)
                 message.restoration_token = self.state.vault.deposit(
