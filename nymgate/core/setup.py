@@ -1,6 +1,7 @@
 """From a config file to a checked detector and policy."""
 
 import importlib
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -47,10 +48,12 @@ class Setup(Generic[S]):
             raise ConfigError(*problems)
         return cls(settings, detector, policy)
 
-    def files(self) -> list[Path]:
-        """The deny-lists that the policy was read from."""
-        layers = [base.settings for base in self.policy.bases] + [rule.settings for rule in self.policy.rules]
-        return [each.file for layer in layers for each in layer.deny_lists if each.file]
+
+def deny_list_files(file: ConfigFile) -> list[Path]:
+    """The files that a config names, even one that is rejected because they are not there yet."""
+    folder = file.path.parent if file.path else Path()
+    named = (each.get("file") for key, each in _definitions(file.tables) if key == "deny_lists")
+    return [folder / os.path.expanduser(name) for name in named if isinstance(name, str)]
 
 
 def load_policy(file: ConfigFile, detector: Detector) -> Policy:
@@ -100,21 +103,25 @@ def load_policy(file: ConfigFile, detector: Detector) -> Policy:
     return Policy(bases, rules, detectable=detector.entity_types, on_by_default=detector.default_types)
 
 
-def _defined_types(table: Any) -> Iterator[str]:
+def _defined_types(tables: Any) -> Iterator[str]:
     """Custom types, read ahead of validation so that a misspelt type is reported along with other problems."""
+    for _, each in _definitions(tables):
+        yield str(each.get("name") or each.get("template") or DENIED_TERM).upper()
+
+
+def _definitions(table: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Every pattern and deny-list as it was written, with the key that it stands under."""
     if isinstance(table, list):
         for item in table:
-            yield from _defined_types(item)
+            yield from _definitions(item)
     elif isinstance(table, dict):
         for key, value in table.items():
             if key in ("patterns", "deny_lists") and isinstance(value, list):
-                for each in value:
-                    if isinstance(each, dict):
-                        yield str(each.get("name") or each.get("template") or DENIED_TERM).upper()
+                yield from ((key, each) for each in value if isinstance(each, dict))
             elif key == "deny":
-                yield DENIED_TERM
+                yield key, {}
             else:
-                yield from _defined_types(value)
+                yield from _definitions(value)
 
 
 def _clashes(tables: PolicyTables) -> Iterator[tuple[str, str]]:

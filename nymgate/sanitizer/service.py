@@ -9,7 +9,7 @@ from nymgate.common.config import ConfigFile
 from nymgate.common.reload import log_reloaded, watch_config
 from nymgate.common.serving import bind, run_service, serve
 from nymgate.core.policy.changes import weakenings
-from nymgate.core.setup import Setup, load_policy
+from nymgate.core.setup import Setup, deny_list_files, load_policy
 
 from .config import read_settings
 from .http.endpoints import Endpoints
@@ -33,8 +33,10 @@ async def _serve(file: ConfigFile, jobs: Jobs, listener: socket.socket, tls: ssl
     metrics = Metrics()
     metrics.expect_findings(jobs.setup.policy)
     dispatcher = Dispatcher(jobs, metrics)
+    deny_lists = deny_list_files(file)
 
     async def reload(changed: ConfigFile) -> None:
+        deny_lists[:] = deny_list_files(changed)
         old = dispatcher.jobs.setup
         # In a thread, because a long deny-list takes a while to read.
         policy = await asyncio.to_thread(load_policy, changed, old.detector)
@@ -46,9 +48,7 @@ async def _serve(file: ConfigFile, jobs: Jobs, listener: socket.socket, tls: ssl
 
     chores = [
         asyncio.create_task(dispatcher.keep_sweeping()),
-        asyncio.create_task(
-            watch_config(file, reload, metrics.registry, lambda: dispatcher.jobs.setup.files())
-        ),
+        asyncio.create_task(watch_config(file, reload, metrics.registry, lambda: deny_lists)),
     ]
     try:
         await serve(Listener(Endpoints(dispatcher, metrics)), listener, tls)

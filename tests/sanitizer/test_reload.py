@@ -52,6 +52,13 @@ def test_an_emptied_or_deleted_file_changes_nothing(server):
         wait_until(lambda: metric(server, "nymgate_config_reload_ok") == 1, 10)
 
 
+def test_a_list_that_is_saved_after_the_config_that_names_it_is_picked_up(server):
+    server.config.write_text(server.config.read_text().replace("terms.txt", "later.txt"))
+    assert reload(server)["event"] == "config_rejected"
+    (server.folder / "later.txt").write_text("Vexmoor\n")
+    wait_until(lambda: "Vexmoor" not in post(server, "/sanitize", content="Vexmoor").text, 10)
+
+
 @pytest.mark.parametrize("hangs_up", [False, True])
 def test_an_edit_while_starting_is_not_lost(tmp_path, hangs_up):
     server = services.sanitizer(tmp_path, 'ner = "none"\n')

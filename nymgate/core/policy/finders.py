@@ -12,8 +12,10 @@ from nymgate.core.detect.span import Finder, Span
 from nymgate.core.detect.terms import Terms, fold
 from nymgate.core.detect.view import View
 
-# Whatever parts two words, other than one plain space.
-_split_at_gaps = re.compile(r"([\s_-](?:[\s_-]+|(?<! )))").split
+# Letters that do not come back from capitals as they were.
+_LETTERS = {"ß": "ss", "ẞ": "ss", "ı": "i"}
+# Those, and whatever parts two words, other than one plain space.
+_split_at_variants = re.compile(r"([\s_ßẞı-](?:(?<=[ßẞı])|[\s_-]+|(?<! )))").split
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,10 @@ def regex_finder(entity_type: str, regex: str) -> CustomFinder:
 
 
 def terms_finder(entity_type: str, written: Iterable[str]) -> CustomFinder:
-    terms = Terms(_single_spaced(fold(term)).text.strip() for term in written)
+    terms = Terms(_plain(fold(term)).text.strip() for term in written)
 
     def find(text: str) -> Iterator[Span]:
-        view = _single_spaced(text)
+        view = _plain(text)
         for _, start, end in terms.in_normalised(view.text):
             yield Span(*view.original(start, end), entity_type, 1.0)
 
@@ -60,11 +62,11 @@ def terms_finder(entity_type: str, written: Iterable[str]) -> CustomFinder:
     )
 
 
-def _single_spaced(text: str) -> View:
-    """A term is the same across a line break, and in a file name."""
-    sent = _split_at_gaps(text)
+def _plain(text: str) -> View:
+    """A term is the same across a line break, in a file name, and in capitals."""
+    sent = _split_at_variants(text)
     seen = sent.copy()
-    seen[1::2] = " " * (len(sent) // 2)
+    seen[1::2] = [_LETTERS.get(each, " ") for each in sent[1::2]]
     return View("".join(seen), sent, seen)
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
 
-from nymgate.common.config import read_text
 from nymgate.core.detect.span import DEFAULT_THRESHOLD
 from nymgate.core.detect.terms import Terms, fold
 
+from .deny_lists import read_terms
 from .finders import CustomFinder, regex_finder, terms_finder
 from .presets import PRESETS
 from .settings import Base, DenyList, EntitySettings, Layer, Profile, Rule
@@ -88,17 +88,7 @@ def _deny_lists(layer: Layer) -> tuple[DenyList, ...]:
 
 
 def _terms(deny_list: DenyList) -> list[str]:
-    if not deny_list.file:
-        return list(deny_list.terms)
-    try:
-        text = read_text(deny_list.file)
-    except ValueError as error:
-        raise ValueError(f"{deny_list.file}: {error}") from None
-    # An export that failed, or has not finished, leaves an empty file.
-    if not text.strip():
-        raise ValueError(f"{deny_list.file}: the file holds no terms")
-    # A spreadsheet puts quotes around a term that has a comma.
-    return [*deny_list.terms, *(line.strip().strip('"') for line in text.splitlines())]
+    return [*deny_list.terms, *(read_terms(deny_list.file) if deny_list.file else ())]
 
 
 @dataclass(frozen=True, eq=False)
