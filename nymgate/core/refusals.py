@@ -14,6 +14,8 @@ CODES = (
     "unreadable_content",
     "unknown_entity_type",
     "scan_deadline",
+    "scan_memory",
+    "scan_failed",
 )
 
 
@@ -64,3 +66,11 @@ def unknown_entity_type(name: str, hint: str) -> Refusal:
 
 def scan_deadline() -> Refusal:
     return Refusal("scan_deadline", "The scan did not finish within sanitizer.scan_timeout_ms.")
+
+
+def scan_memory() -> Refusal:
+    return Refusal("scan_memory", "The scan needs more memory than sanitizer.worker_memory_bytes.")
+
+
+def scan_failed() -> Refusal:
+    return Refusal("scan_failed", "The sanitizer failed on this content. Its log says where.")

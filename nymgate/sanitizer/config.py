@@ -42,7 +42,6 @@ class Tls(Section):
 class ServiceSettings(CoreSettings):
     host: str = "127.0.0.1"
     port: Port = SANITIZER_PORT
-    # Two at least, so that one large document never has every worker.
     workers: int = Field(default=max(2, min(4, os.cpu_count() or 1)), ge=1, le=256)
     auth: Auth | None = None
     tls: Tls | None = None
@@ -54,6 +53,7 @@ class ServiceSettings(CoreSettings):
     remembered_ttl_secs: int = Field(default=30 * 86400, gt=0)
 
     max_body_bytes: int = Field(default=64 * 1024 * 1024, gt=0)
+    worker_memory_bytes: int = Field(default=4 << 30, ge=64 << 20)
     max_queue: int = Field(default=2048, ge=0)
     # Below a gateway's default timeout, so that a slow scan ends in a refusal and not in fail_open.
     scan_timeout_ms: int = Field(default=4000, gt=0)

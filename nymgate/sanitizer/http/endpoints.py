@@ -19,7 +19,7 @@ from nymgate.sanitizer.metrics import ENDPOINTS, Metrics
 from nymgate.sanitizer.replies import HttpError, Reply, opens_as_answer, refused
 from nymgate.sanitizer.storage.store import StoreError
 from nymgate.sanitizer.workers.dispatch import Dispatcher
-from nymgate.sanitizer.workers.pool import Overloaded
+from nymgate.sanitizer.workers.lanes import Overloaded
 from nymgate.sanitizer.workers.process import WorkerFault
 
 from .exchange import Handler, Request, Response
@@ -117,7 +117,7 @@ class Endpoints:
             case Overloaded():
                 self._metrics.overloads.inc()
                 return HttpError(
-                    503, "overloaded", "Too many requests are waiting. Try again, or add workers."
+                    503, "overloaded", "Other requests were in the way. Try again, or add workers."
                 )
             case StoreError():
                 self._metrics.vault_errors.inc()

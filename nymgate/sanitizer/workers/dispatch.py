@@ -2,6 +2,10 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
 
 from nymgate.common.logs import log
 from nymgate.contract.envelopes import ALLOWANCE_BYTES, Tenant
@@ -10,82 +14,112 @@ from nymgate.contract.wire import decode
 from nymgate.core import refusals
 from nymgate.core.placeholders.mapping import Entry, Mapping
 from nymgate.sanitizer.metrics import Metrics
-from nymgate.sanitizer.replies import HttpError, Reply
+from nymgate.sanitizer.replies import HttpError, Reply, opens_as_answer, refused
 from nymgate.sanitizer.storage.store import StoreError
 
-from .jobs import ENVELOPE, Jobs
+from .jobs import Jobs
 from .pool import Pool
-from .sharing import run_shared
+from .process import Limits, WorkerFault
+from .runner import Runner, Work
 
 _VAULT_SECONDS = 10.0
 _SWEEP_SECONDS = 60.0
+_MAX_WAITING_RESTORES = 4096
+
+
+class _Sender(msgspec.Struct):
+    """All that this process reads of an envelope."""
+
+    tenant: Tenant = Tenant()
+    direction: str = "request"
+    trace_id: str = ""
+
+
+_SENDER = msgspec.json.Decoder(_Sender)
+
+
+def _sender_of(body: bytes) -> _Sender:
+    try:
+        return decode(body, _SENDER)
+    except ViolationError:
+        # The worker will say what is wrong with it.
+        return _Sender(direction="response" if opens_as_answer(body) else "request")
 
 
 class Dispatcher:
     def __init__(self, jobs: Jobs, metrics: Metrics) -> None:
         self.jobs = jobs
-        self._loop = asyncio.get_running_loop()
         settings = jobs.setup.settings
-
-        def pool(size: int, max_queue: int) -> Pool[Jobs]:
-            return Pool(
-                jobs,
-                size=size,
-                max_queue=max_queue,
-                expected=(HttpError, ViolationError, StoreError),
-                on_replace=lambda reason: metrics.worker_restarts.labels(reason).inc(),
-            )
-
-        self._scanners = pool(settings.workers, settings.max_queue)
-        # A worker of its own, so that restoring never waits for a scan.
-        self._restorer = pool(1, 4096)
-        metrics.queue_depth.set_function(lambda: self._scanners.queued)
+        self._scan_seconds = settings.scan_timeout_ms / 1000
+        self._pool = pool = Pool(
+            jobs,
+            resident=settings.workers + 1,
+            limits=Limits((HttpError, ViolationError, StoreError), settings.worker_memory_bytes),
+            on_replace=lambda reason: metrics.worker_restarts.labels(reason).inc(),
+        )
+        # Each has slots of its own, so that restoring never waits for a scan, nor a probe for either.
+        self._scans = Runner(pool, settings.workers, settings.max_queue)
+        self._restores = Runner(pool, settings.workers, _MAX_WAITING_RESTORES)
+        self._chores = Runner(pool, 1, _MAX_WAITING_RESTORES)
+        metrics.queue_depth.set_function(lambda: self._scans.waiting)
         metrics.queue_capacity.set(settings.max_queue)
 
     async def sanitize(self, body: bytes) -> Reply:
+        sender = _sender_of(body)
+        # Whatever brings a worker down may be the content's doing, so it must not pass for an outage.
         try:
-            return await run_shared(self._scanners, Jobs.sanitize, Jobs.scan, body, self._scan_deadline(body))
+            return await self.scan(Jobs.sanitize, body, sender.tenant)
         except TimeoutError:
-            return decode(body, ENVELOPE).refuse(refusals.scan_deadline())
+            refusal = refusals.scan_deadline()
+        except MemoryError:
+            refusal = refusals.scan_memory()
+        except WorkerFault as error:
+            log(logging.ERROR, "scan_failed", cause=str(error))
+            refusal = refusals.scan_failed()
+        reply = refused(refusal, is_answer=sender.direction == "response")
+        reply.trace_id = sender.trace_id
+        return reply
+
+    async def scan(self, job: Callable[[Jobs, bytes], Any], body: bytes, tenant: Tenant | str) -> Reply:
+        """For any job that runs the detector. Where callers name no tenant, a word stands for them all."""
+        reply: Reply = await self._scans.run(_work(tenant, body, self._scan_seconds), job, body)
+        return reply
 
     async def preview(self, body: bytes) -> Reply:
-        deadline = self._scan_deadline(body)
-        return await run_shared(self._scanners, Jobs.preview, Jobs.scan_for_preview, body, deadline)
+        return await self.scan(Jobs.preview, body, "console")
 
     async def restore(self, body: bytes) -> Reply:
-        return await self._restorer.run(Jobs.restore, body, deadline=self._vault_deadline())
+        work = _work(_sender_of(body).tenant, body, _VAULT_SECONDS)
+        reply: Reply = await self._restores.run(work, Jobs.restore, body)
+        return reply
 
     async def mapping(self, token: str, tenant: Tenant) -> Mapping:
-        return await self._restorer.run(Jobs.mapping, token, tenant, deadline=self._vault_deadline())
+        mapping: Mapping = await self._restores.run(
+            Work(tenant, 0, _VAULT_SECONDS), Jobs.mapping, token, tenant
+        )
+        return mapping
 
     async def remember(self, restored: list[Entry], tenant: Tenant) -> None:
-        await self._restorer.run(Jobs.remember, restored, tenant, deadline=self._vault_deadline())
+        await self._restores.run(Work(tenant, 0, _VAULT_SECONDS), Jobs.remember, restored, tenant)
 
     async def check(self) -> None:
-        await self._restorer.run(Jobs.check, deadline=self._vault_deadline())
+        await self._chores.run(Work("probe", 0, _VAULT_SECONDS), Jobs.check)
 
     async def keep_sweeping(self) -> None:
         while True:
             try:
-                await self._scanners.run(
-                    Jobs.sweep, deadline=self._loop.time() + _SWEEP_SECONDS, admitted=True
-                )
+                await self._chores.run(Work("sweep", 0, _SWEEP_SECONDS), Jobs.sweep)
             except Exception as error:
                 log(logging.WARNING, "sweep_failed", error=error)
             await asyncio.sleep(_SWEEP_SECONDS)
 
     def replace_jobs(self, jobs: Jobs) -> None:
         self.jobs = jobs
-        self._scanners.replace_target(jobs)
-        self._restorer.replace_target(jobs)
+        self._pool.replace_target(jobs)
 
     def close(self) -> None:
-        self._scanners.close()
-        self._restorer.close()
+        self._pool.close()
 
-    def _vault_deadline(self) -> float:
-        return self._loop.time() + _VAULT_SECONDS
 
-    def _scan_deadline(self, body: bytes) -> float:
-        allowance = self.jobs.setup.settings.scan_timeout_ms / 1000
-        return self._loop.time() + allowance * max(1, len(body) / ALLOWANCE_BYTES)
+def _work(tenant: Tenant | str, body: bytes, seconds: float) -> Work:
+    return Work(tenant, len(body), seconds * max(1, len(body) / ALLOWANCE_BYTES))

@@ -30,7 +30,7 @@ from nymgate.sanitizer.storage.state import State
 from nymgate.sanitizer.storage.vault import Lineage
 
 from .process import Pause
-from .sharing import finish_or_pause
+from .runner import finish_or_pause
 
 
 class Envelope(SanitizeRequest, kw_only=True):
@@ -57,7 +57,7 @@ class Envelope(SanitizeRequest, kw_only=True):
         return reply
 
 
-ENVELOPE = msgspec.json.Decoder(Envelope)
+_ENVELOPE = msgspec.json.Decoder(Envelope)
 _RESTORE = msgspec.json.Decoder(RestoreRequest)
 _ANY = msgspec.json.Decoder()
 _encode = msgspec.json.encode
@@ -72,7 +72,7 @@ class Jobs:
 
     def sanitize(self, body: bytes) -> Reply | Pause[Batch, Scanned, Reply]:
         try:
-            envelope = decode(body, ENVELOPE)
+            envelope = decode(body, _ENVELOPE)
         except TooDeepError:
             return refused(refusals.too_deep(), is_answer=opens_as_answer(body))
         if envelope.truncated:
@@ -89,14 +89,14 @@ class Jobs:
         def finish(scanned: Iterable[Scanned]) -> Reply:
             return self._reply(envelope, draft, draft.finish(scanned), lineage)
 
-        return finish_or_pause(draft.scan.batches, finish)
+        return finish_or_pause(draft.scan.batches, Jobs.scan, finish)
 
     def scan(self, batch: Batch) -> Scanned:
         return self.engine.scanner.scan(batch)
 
     def preview(self, body: bytes) -> Reply | Pause[Batch, Scanned, Reply]:
         batches, finish = begin_preview(self._console_engine, body)
-        return finish_or_pause(batches, lambda scanned: Reply(finish(scanned)))
+        return finish_or_pause(batches, Jobs.scan_for_preview, lambda scanned: Reply(finish(scanned)))
 
     def scan_for_preview(self, batch: Batch) -> Scanned:
         return self._console_engine.scanner.scan(batch)

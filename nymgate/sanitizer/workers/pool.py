@@ -1,303 +1,203 @@
-"""Worker processes behind a bounded queue.
+"""Worker processes, each lent to one request at a time.
 
 Every worker is a fork that holds the same object, the pool's target. A job is a function of that object, such as one
-of its methods, sent with its arguments over a socket. A worker runs one job at a time. Jobs that find no idle worker
-wait in order, and are turned away when the queue is full or their time is nearly up.
+of its methods, sent with its arguments over a socket.
 
-A job may pause: it hands parts of its work to the parent, and its state stays in the worker. Its second half must run
-on that same worker, and goes before the queue.
-
-A worker is killed when its job overruns the deadline. If it dies, its job is tried once more on another. When it has
-grown too large or the target has changed, it is retired: a new one starts at once, and the old one ends as soon as it
-has finished the jobs that it holds.
+The pool has no queue: `lanes.py` limits how many workers are wanted. When none is idle, one more is forked, and it
+ends when it has been idle for a while. A worker is killed when its job overruns the deadline. One that has grown too
+large, or holds an old target, ends as soon as it is given back.
 """
 
 import asyncio
 import logging
-import math
 import os
 import pickle
 import signal
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, TypeVarTuple, cast
 
 from nymgate.common.logs import log
 
-from . import process
-from .process import HEADER, Done, Part, R, Ticket, WorkerFault, fork_worker
+from .lanes import Overloaded
+from .process import HEADER, Limits, R, WorkerFault, fork_worker
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
-MAX_QUEUED_BYTES = 512 * 1024 * 1024
-_RETRY_FORK_SECONDS = 0.5
-# A job that starts with less of its time than this would only cost a worker at the deadline.
-_LEFT_TO_RUN = 1 / 8
-
-
-class Overloaded(Exception):
-    """The queue is full, or a job waited in it for nearly all of its time."""
+IDLE_SECONDS = 20.0
 
 
 class WorkerLost(WorkerFault):
-    """The worker that held a paused job is gone."""
-
-
-@dataclass(slots=True, eq=False)
-class _Job:
-    message: bytes
-    result: asyncio.Future[Any]
-    deadline: float
-    start_by: float
-    timer: asyncio.TimerHandle | None = None
-    retried: bool = False
-    # It continues a paused job, so no other worker can run it.
-    pinned: bool = False
-
-    def stop_timer(self) -> None:
-        if self.timer:
-            self.timer.cancel()
-
-    def settle(self, outcome: Any) -> None:
-        self.stop_timer()
-        if self.result.done():
-            if isinstance(outcome, Paused):
-                outcome.drop()
-        elif isinstance(outcome, Exception):
-            self.result.set_exception(outcome)
-        else:
-            self.result.set_result(outcome)
-
-
-class Paused(Generic[Part, Done, R]):
-    """The parent's handle on a paused job. It must be resumed or dropped."""
-
-    def __init__(self, worker: "_Worker", ticket: Ticket) -> None:
-        self.parts: list[Part] = ticket.parts
-        self._worker, self._ticket, self._open = worker, ticket.number, True
-
-    def resume(self, results: list[Done], deadline: float) -> asyncio.Future[R]:
-        self._open = False
-        return self._worker.continue_paused(process.resume, (self._ticket, results), deadline)
-
-    def drop(self) -> None:
-        self.parts.clear()
-        if self._open:
-            self._open = False
-            self._worker.continue_paused(process.drop, (self._ticket,), math.inf).cancel()
+    """The worker died with the job in its hands."""
 
 
 class Pool(Generic[T]):
     def __init__(
-        self,
-        target: T,
-        *,
-        size: int,
-        max_queue: int,
-        expected: tuple[type[Exception], ...],
-        on_replace: Callable[[str], None],
+        self, target: T, *, resident: int, limits: Limits, on_replace: Callable[[str], None]
     ) -> None:
-        """`expected` errors are raised to the caller as they are; any other becomes a WorkerFault."""
-        self._target, self._expected, self._on_replace = target, expected, on_replace
-        self._max_queue = max_queue
+        """`resident` workers are kept even when there is nothing to do."""
+        self._target, self._resident, self._limits, self._on_replace = target, resident, limits, on_replace
         self._loop = asyncio.get_running_loop()
-        self._queue: deque[_Job] = deque()
-        self._queued_bytes = 0
-        self._workers: set[_Worker] = set()
-        self._idle: list[_Worker] = []
+        self._workers: set[Worker[T]] = set()
+        self._idle: list[Worker[T]] = []
         self._closed = False
-        self.size = size
-        for _ in range(size):
-            self._start_worker()
+        self._trim()
 
     @property
-    def queued(self) -> int:
-        return len(self._queue)
+    def busy(self) -> int:
+        return len(self._workers) - len(self._idle)
 
-    def run(
-        self,
-        job: Callable[[T, *Arguments], R],
-        *arguments: *Arguments,
-        deadline: float,
-        admitted: bool = False,
-    ) -> asyncio.Future[R]:
-        """Fails with TimeoutError at the deadline. An `admitted` job continues a request, and is never shed.
-
-        A job that returns a Pause gives a Paused.
-        """
-        full = len(self._queue) >= self._max_queue or self._queued_bytes > MAX_QUEUED_BYTES
-        if full and not self._idle and not admitted:
-            raise Overloaded
-        start_by = deadline if admitted else deadline - (deadline - self._loop.time()) * _LEFT_TO_RUN
-        queued = _Job(pickle.dumps((job, arguments)), self._loop.create_future(), deadline, start_by)
-        self._submit(queued)
-        return queued.result
+    def lend(self) -> "Worker[T]":
+        """The borrower must `give_back` the worker."""
+        # The worker used last has the warmest caches.
+        return self._idle.pop() if self._idle else self._fork()
 
     def replace_target(self, target: T) -> None:
-        """Jobs in progress finish on the old target, and all later ones run on the new."""
+        """Requests in progress finish on the old target, and all later ones run on the new."""
         self._target = target
-        for worker in list(self._workers):
-            self.retire(worker)
-
-    def retire(self, worker: "_Worker", reason: str | None = None) -> None:
-        if worker in self._workers and not self._closed:
-            self._workers.discard(worker)
-            self.worker_is_busy(worker)
-            if reason:
-                log(logging.INFO if reason == "memory" else logging.WARNING, "worker_replaced", reason=reason)
-                self._on_replace(reason)
-            self._start_worker()
-        worker.end_if_done()
+        for worker in self._workers:
+            worker.is_spent = True
+        self._end(self._idle)
 
     def close(self) -> None:
         self._closed = True
         for worker in self._workers:
             worker.kill()
 
-    def _submit(self, job: _Job) -> None:
-        if self._idle:
-            # The worker used last has the warmest caches.
-            self._idle.pop().start(job)
-            return
-        self._queue.append(job)
-        self._queued_bytes += len(job.message)
-        job.timer = self._loop.call_at(job.start_by, self._shed, job)
+    def take_back(self, worker: "Worker[T]") -> None:
+        if worker.is_spent:
+            self._end([worker])
+        else:
+            worker.idle_since = self._loop.time()
+            self._idle.append(worker)
 
-    def _shed(self, job: _Job) -> None:
-        self._queue.remove(job)
-        self._queued_bytes -= len(job.message)
-        job.settle(TimeoutError() if job.start_by == job.deadline else Overloaded())
+    def report(self, worker: "Worker[T]", reason: str) -> None:
+        """The worker is of no further use, for a reason that an operator should know."""
+        if worker in self._workers and not self._closed:
+            log(logging.INFO if reason == "memory" else logging.WARNING, "worker_replaced", reason=reason)
+            self._on_replace(reason)
+            if worker in self._idle:
+                self._end([worker])
 
-    def worker_is_free(self, worker: "_Worker") -> None:
-        if worker not in self._workers:
-            worker.end_if_done()
-            return
-        while self._queue:
-            job = self._queue.popleft()
-            self._queued_bytes -= len(job.message)
-            job.stop_timer()
-            if not job.result.done():
-                worker.start(job)
-                return
-        self._idle.append(worker)
+    def _trim(self) -> None:
+        long_ago = self._loop.time() - IDLE_SECONDS
+        self._end([each for each in self._idle if each.is_temporary and each.idle_since <= long_ago])
+        if not self._closed:
+            self._loop.call_later(IDLE_SECONDS / 4, self._trim)
 
-    def worker_is_busy(self, worker: "_Worker") -> None:
-        with suppress(ValueError):
-            self._idle.remove(worker)
+    def _end(self, workers: list["Worker[T]"]) -> None:
+        self._workers.difference_update(workers)
+        self._idle = [each for each in self._idle if each in self._workers]
+        for worker in workers:
+            worker.kill()
+        with suppress(Overloaded):
+            while len(self._workers) < self._resident:
+                self._idle.insert(0, self._fork())
 
-    def worker_is_gone(self, worker: "_Worker", reason: str, job: _Job | None) -> None:
+    def _fork(self) -> "Worker[T]":
         if self._closed:
-            return
-        self.retire(worker, reason)
-        if job and job.retried:
-            job.settle(WorkerFault("the worker died twice"))
-        elif job:
-            job.retried, job.start_by = True, job.deadline
-            self._submit(job)
-
-    def _start_worker(self) -> None:
-        if self._closed:
-            return
+            raise Overloaded
         try:
-            pid, channel = fork_worker(self._target, self._expected)
+            pid, channel = fork_worker(self._target, self._limits)
         except OSError as error:
             log(logging.ERROR, "worker_not_started", cause=error.strerror)
-            self._loop.call_later(_RETRY_FORK_SECONDS, self._start_worker)
-            return
-        worker = _Worker(self, pid)
+            raise Overloaded from None
+        # A fork keeps alive the bodies that we hold at that moment, so one made under load must not stay.
+        worker = Worker(self, pid, is_temporary=self.busy > 0)
         self._workers.add(worker)
         worker.connecting = self._loop.create_task(self._loop.create_connection(lambda: worker, sock=channel))
+        return worker
 
 
-class _Worker(asyncio.Protocol):
+class Worker(asyncio.Protocol, Generic[T]):
     # The loop holds a task only weakly.
     connecting: asyncio.Task[Any]
 
-    def __init__(self, pool: Pool[Any], pid: int) -> None:
+    def __init__(self, pool: Pool[T], pid: int, *, is_temporary: bool) -> None:
         self._pool, self._pid = pool, pid
         self._loop = asyncio.get_running_loop()
+        self.is_temporary, self.is_spent, self.idle_since = is_temporary, False, self._loop.time()
         self._transport: asyncio.Transport | None = None
+        self._unsent: tuple[bytes, ...] = ()
         self._received = bytearray()
-        self._job: _Job | None = None
-        self._paused_jobs = 0
-        self._pinned: deque[_Job] = deque()
-        # Why it will have ended, once that is known.
-        self._reason: str | None = None
+        self._job: tuple[asyncio.Future[Any], asyncio.TimerHandle] | None = None
+        self._after_job: Callable[[], None] | None = None
+        self._is_alive, self._is_paused = True, False
 
-    def start(self, job: _Job) -> None:
-        assert self._transport
-        self._job = job
-        if job.deadline < math.inf:
-            job.timer = self._loop.call_at(job.deadline, self._overran)
-        self._transport.writelines((HEADER.pack(len(job.message)), job.message))
+    def run(
+        self, job: Callable[[T, *Arguments], R], *arguments: *Arguments, deadline: float
+    ) -> asyncio.Future[R]:
+        """One job at a time. It fails with TimeoutError at the deadline, and gives a Paused for a Pause."""
+        if not self._is_alive:
+            raise WorkerLost("the worker died")
+        result: asyncio.Future[R] = self._loop.create_future()
+        message = pickle.dumps((job, arguments))
+        self._job = result, self._loop.call_at(deadline, self._fail, "deadline", TimeoutError)
+        self._unsent = HEADER.pack(len(message)), message
+        self._send()
+        return result
 
-    def continue_paused(
-        self, step: Callable[..., Any], arguments: tuple[Any, ...], deadline: float
-    ) -> asyncio.Future[Any]:
-        job = _Job(
-            pickle.dumps((step, arguments)), self._loop.create_future(), deadline, deadline, pinned=True
-        )
-        self._paused_jobs -= 1
-        if self._reason:
-            job.settle(WorkerLost("the worker died"))
-        elif self._job:
-            self._pinned.append(job)
-        else:
-            self._pool.worker_is_busy(self)
-            self.start(job)
-        return job.result
-
-    def end_if_done(self) -> None:
-        if self._transport and not self._job and not self._paused_jobs:
-            self._transport.close()
+    def give_back(self, then: Callable[[], None]) -> None:
+        """A job whose caller has left still runs to its end, and `then` is called only after it."""
+        if self._job:
+            self._after_job = lambda: self.give_back(then)
+            return
+        # Nothing of an abandoned request may stay in an idle worker.
+        self.is_spent |= self._is_paused
+        self._pool.take_back(self)
+        then()
 
     def kill(self) -> None:
-        os.kill(self._pid, signal.SIGKILL)
+        if self._is_alive:
+            self._is_alive, self.is_spent = False, True
+            os.kill(self._pid, signal.SIGKILL)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
-        self._pool.worker_is_free(self)
+        self._send()
 
     def data_received(self, data: bytes) -> None:
         self._received += data
         size = len(self._received) - HEADER.size
-        if self._job is None or size < 0 or size < HEADER.unpack_from(self._received)[0]:
+        if size < 0 or size < HEADER.unpack_from(self._received)[0]:
             return
-        outcome, has_grown = pickle.loads(memoryview(self._received)[HEADER.size :])
+        outcome, self._is_paused, has_grown = pickle.loads(memoryview(self._received)[HEADER.size :])
         self._received = bytearray()
-        if isinstance(outcome, Ticket):
-            self._paused_jobs += 1
-            outcome = Paused(self, outcome)
-        self._job.settle(outcome)
-        if has_grown:
-            self._pool.retire(self, "memory")
-        self._job = None
-        if self._pinned:
-            self.start(self._pinned.popleft())
-        else:
-            self._pool.worker_is_free(self)
+        if has_grown and not self.is_spent:
+            self.is_spent = True
+            self._pool.report(self, "memory")
+        self._settle(outcome)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._reason = self._reason or "crash"
-        job, self._job = self._job, None
-        if job and job.pinned:
-            self._pinned.append(job)
-            job = None
-        while self._pinned:
-            self._pinned.pop().settle(WorkerLost("the worker died"))
-        if job:
-            job.stop_timer()
-        self._pool.worker_is_gone(self, self._reason, job)
+        self._fail("crash", lambda: WorkerLost("the worker died"))
         self._reap()
 
-    def _overran(self) -> None:
-        assert self._job
-        job, self._job, self._reason = self._job, None, "deadline"
-        self.kill()
-        job.settle(TimeoutError())
+    def _send(self) -> None:
+        if self._transport and self._unsent:
+            self._transport.writelines(self._unsent)
+            self._unsent = ()
+
+    def _fail(self, reason: str, error: Callable[[], Exception]) -> None:
+        if self._is_alive:
+            self.kill()
+            self._pool.report(self, reason)
+        self._settle(error())
+
+    def _settle(self, outcome: Any) -> None:
+        if self._job is None:
+            return
+        (result, timer), after = self._job, self._after_job
+        self._job = self._after_job = None
+        timer.cancel()
+        if result.cancelled():
+            pass
+        elif isinstance(outcome, Exception):
+            result.set_exception(outcome)
+        else:
+            result.set_result(outcome)
+        if after:
+            after()
 
     def _reap(self) -> None:
         if os.waitpid(self._pid, os.WNOHANG)[0] == 0:

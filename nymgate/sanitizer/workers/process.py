@@ -9,8 +9,9 @@ import socket
 import struct
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
+from pathlib import Path
 from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 
 from nymgate.common.logs import describe
@@ -30,34 +31,38 @@ class WorkerFault(Exception):
     """A job failed in a way that nobody planned for. The message gives the type and place, and no content."""
 
 
+class Limits(NamedTuple):
+    expected: tuple[type[Exception], ...]
+    """Errors that reach the parent as they are. Any other becomes a WorkerFault."""
+    memory_bytes: int
+    """What a worker may take beyond what it shares with its parent."""
+
+
 @dataclass(frozen=True)
 class Pause(Generic[Part, Done, R]):
-    """Returned by a job that wants help. `parts` go to the parent, and `resume` stays in the worker."""
+    """Returned by a job that wants help. Any worker may run `step` on a part, and `resume` stays in this one."""
 
     parts: list[Part]
+    step: Callable[[Any, Part], Done]
     resume: Callable[[list[Done]], R]
 
 
-class Ticket(NamedTuple):
+class Paused(NamedTuple):
     """What the parent gets in place of a Pause."""
 
-    number: int
     parts: list[Any]
+    step: Callable[[Any, Any], Any]
 
 
-_paused: dict[int, Callable[[list[Any]], Any]] = {}
-_ticket_numbers = count()
+# Holds one at most.
+_paused: list[Callable[[list[Any]], Any]] = []
 
 
-def resume(target: object, ticket: int, results: list[Any]) -> Any:
-    return _paused.pop(ticket)(results)
+def resume(target: object, results: list[Any]) -> Any:
+    return _paused.pop()(results)
 
 
-def drop(target: object, ticket: int) -> None:
-    _paused.pop(ticket, None)
-
-
-def fork_worker(target: object, expected: tuple[type[Exception], ...]) -> tuple[int, socket.socket]:
+def fork_worker(target: object, limits: Limits) -> tuple[int, socket.socket]:
     """Forking shares the loaded detector, so a worker starts in milliseconds and costs little memory."""
     ours, theirs = socket.socketpair()
     # Otherwise the collector would write to every shared page.
@@ -67,7 +72,7 @@ def fork_worker(target: object, expected: tuple[type[Exception], ...]) -> tuple[
     try:
         pid = os.fork()
         if pid == 0:
-            _run_child(theirs, target, expected)
+            _run_child(theirs, target, limits)
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         gc.unfreeze()
@@ -75,16 +80,27 @@ def fork_worker(target: object, expected: tuple[type[Exception], ...]) -> tuple[
     return pid, ours
 
 
-def _run_child(channel: socket.socket, target: object, expected: tuple[type[Exception], ...]) -> NoReturn:
+def _run_child(channel: socket.socket, target: object, limits: Limits) -> NoReturn:
     try:
         # Copies of the parent's sockets would keep its connections, and its other workers, alive.
         os.closerange(3, channel.fileno())
         os.closerange(channel.fileno() + 1, resource.getrlimit(resource.RLIMIT_NOFILE)[0])
         # Jobs make many small objects and few cycles.
         gc.set_threshold(100_000)
-        _serve(channel, target, expected)
+        _limit_memory(limits.memory_bytes)
+        _serve(channel, target, limits.expected)
     finally:
         os._exit(0)
+
+
+def _limit_memory(allowance: int) -> None:
+    """On Linux, one request cannot take the machine's memory, and when that runs out a worker is killed first."""
+    with suppress(OSError, ValueError):
+        data_pages = int(Path("/proc/self/statm").read_text().split()[5])
+        ceiling = resource.getrlimit(resource.RLIMIT_DATA)[1]
+        resource.setrlimit(resource.RLIMIT_DATA, (data_pages * resource.getpagesize() + allowance, ceiling))
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
 
 
 def _serve(channel: socket.socket, target: object, expected: tuple[type[Exception], ...]) -> None:
@@ -94,9 +110,10 @@ def _serve(channel: socket.socket, target: object, expected: tuple[type[Exceptio
         job, arguments = pickle.loads(incoming.read(HEADER.unpack(header)[0]))
         outcome = _attempt(job, (target, *arguments), expected)
         if isinstance(outcome, Pause):
-            _paused[number := next(_ticket_numbers)] = outcome.resume
-            outcome = Ticket(number, outcome.parts)
-        reply = pickle.dumps((outcome, _peak_memory() > limit))
+            _paused.append(outcome.resume)
+            outcome = Paused(outcome.parts, outcome.step)
+        has_grown = isinstance(outcome, MemoryError) or _peak_memory() > limit
+        reply = pickle.dumps((outcome, bool(_paused), has_grown))
         channel.sendall(HEADER.pack(len(reply)) + reply)
         # Nothing of a finished request stays in an idle worker.
         del arguments, outcome, reply
@@ -111,6 +128,8 @@ def _attempt(
         return error
     except TimeoutError:
         return TimeoutError()
+    except MemoryError:
+        return MemoryError()
     except Exception as error:
         return WorkerFault(describe(error))
 
