@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import time
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import cast
 
@@ -86,7 +87,9 @@ async def _logged(runtime: Runtime, request: web.BaseRequest, *, foreign: bool =
 
 
 async def _api(runtime: Runtime, request: web.BaseRequest, report: dict[str, object]) -> web.StreamResponse:
-    caller = runtime.callers.authenticate(request.headers)
+    caller = runtime.callers.authenticate(
+        _with_key_from_query(request) if request.query_string else request.headers
+    )
     if caller.key:
         report["tenant"] = caller.tenant
     relay, path = runtime.router.find_relay(request.path.rstrip("/"), request.headers)
@@ -109,6 +112,15 @@ async def _api(runtime: Runtime, request: web.BaseRequest, report: dict[str, obj
                 raise GatewayError("model_not_found", "No route has this name.", "model")
             return _json(call.dialect.model_entry(wanted) if wanted else call.dialect.model_list(known))
     return await proxy(runtime, request, caller, call, report)
+
+
+def _with_key_from_query(request: web.BaseRequest) -> Mapping[str, str]:
+    dialect, headers = dialect_of(request), request.headers.copy()
+    if dialect.key_parameter and (key := request.query.get(dialect.key_parameter)):
+        if not key.isprintable():
+            raise GatewayError("invalid_api_key", "The API key holds control characters.")
+        headers.setdefault(dialect.key_headers[0], key)
+    return headers
 
 
 def _refuse(

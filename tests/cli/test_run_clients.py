@@ -130,3 +130,32 @@ def test_another_program_keeps_its_arguments_and_is_kept_from_its_proxy(point):
     launch = point("python3 tool.py claude", HTTP_PROXY="http://proxy.example", NO_PROXY="corp.example")
     assert launch.program + launch.arguments == ["python3", "tool.py", "claude"]
     assert launch.env["no_proxy"] == launch.env["NO_PROXY"] == "corp.example,127.0.0.1"
+
+
+def signing_in(kind):
+    return f'{{"a": "//", /* how */ "security": {{"auth": {{"selectedType": "{kind}"}}}}}} // end'
+
+
+def test_gemini_keeps_the_base_url_of_its_own_env_file(point):
+    files = {
+        ".gemini/.env": f"GOOGLE_GEMINI_BASE_URL={OWN}",
+        ".gemini/settings.json": signing_in("gemini-api-key"),
+    }
+    launch = point("npx @google/gemini-cli", files, GEMINI_CLI_CUSTOM_HEADERS="Team: a, b, X-Y: c")
+    assert launch.relays == [{"name": "gemini", "api_base": f"{OWN}/v1beta", "headers": ["team", "x-y"]}]
+    assert launch.env["GOOGLE_GEMINI_BASE_URL"] == f"{GATEWAY}/via/0"
+    assert launch.env["CODE_ASSIST_ENDPOINT"].startswith(GATEWAY)
+
+
+@pytest.mark.parametrize(
+    ("files", "env", "cause"),
+    [
+        ({".gemini/settings.json": signing_in("oauth-personal")}, {}, "selects gemini-api-key"),
+        ({"work/.gemini/settings.json": signing_in("vertex-ai")}, {}, "selects gemini-api-key"),
+        ({}, {"GOOGLE_GENAI_USE_VERTEXAI": "true"}, "GOOGLE_GENAI_USE_VERTEXAI"),
+        ({"work/.env": f"GOOGLE_GEMINI_BASE_URL={OWN}"}, {}, "set it in the environment"),
+    ],
+)
+def test_gemini_is_refused_where_it_would_go_elsewhere(point, files, env, cause):
+    with pytest.raises(StartupError, match=cause):
+        point("gemini", files, **env)

@@ -17,6 +17,7 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
+from . import gemini
 from . import provider_dialects as dialects
 from .background import BackgroundServer
 
@@ -124,6 +125,8 @@ class Provider(BackgroundServer):
         return await stream(request, answer) if isinstance(answer, list) else answer
 
     def _answer(self, received):
+        if ":" in received.path:
+            return gemini.respond(received.path.rpartition(":")[2], received.json)
         path = received.path.rpartition("/v1/")[2]
         if path.startswith(("audio/transcriptions", "audio/translations")):
             return {"text": "Good morning."}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from . import aider, claude, codex, opencode, sdks
+from . import aider, claude, codex, gemini, opencode, sdks
 from .launch import Launch
 
 __all__ = ["Launch", "prepare"]
@@ -14,6 +14,7 @@ __all__ = ["Launch", "prepare"]
 CLIENTS: dict[str, Callable[[Launch], None]] = {
     **dict.fromkeys(("claude", "claude-code"), claude.point),
     "codex": codex.point,
+    **dict.fromkeys(("gemini", "gemini-cli"), gemini.point),
     **dict.fromkeys(("opencode", "opencode-ai"), opencode.point),
     **dict.fromkeys(("aider", "aider-chat"), aider.point),
 }

@@ -1,15 +1,13 @@
 """aider. Its `.env` files override the real environment, so it gets options."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from .launch import COMPATIBLE_URLS, Launch, bypass, project_folders, read_settings
+from .launch import COMPATIBLE_URLS, Launch, bypass, parse_dotenv, project_folders, read_settings
 from .sdks import base_urls
 
-_ASSIGNMENT = re.compile(r"""^[ \t]*(?:export +)?(\w+)[ \t]*=[ \t]*["']?([^\s"']+)""", re.MULTILINE)
 _VARIABLES = {name: f"{name.upper()}_API_BASE" for name in COMPATIBLE_URLS}
 
 
@@ -18,7 +16,7 @@ def point(launch: Launch) -> None:
     env = dict(launch.env)
     config: dict[str, Any] = {}
     for path in _files(launch, folders, ".env", "--env-file"):
-        env |= read_settings(path, lambda text: dict(_ASSIGNMENT.findall(text)))
+        env |= read_settings(path, parse_dotenv)
     for path in _files(launch, folders, ".aider.conf.yml", "--config", "-c"):
         config |= read_settings(path, _parse_yaml)
 

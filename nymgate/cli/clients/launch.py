@@ -1,5 +1,6 @@
 """A client's command line and environment, while they are being pointed at the gateway."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +15,7 @@ from nymgate.gateway.config.tables import DEMO, RELAY_PREFIX
 from nymgate.gateway.config.values import ServiceUrl
 
 ANTHROPIC_URL = "https://api.anthropic.com"
+GEMINI_URL = "https://generativelanguage.googleapis.com"
 OPENAI_URL = "https://api.openai.com/v1"
 # Other providers that speak OpenAI's API, by the name that both opencode and aider give them.
 COMPATIBLE_URLS = {
@@ -23,6 +25,7 @@ COMPATIBLE_URLS = {
     "openrouter": "https://openrouter.ai/api/v1",
     "xai": "https://api.x.ai/v1",
 }
+_ASSIGNMENT = re.compile(r"""^[ \t]*(?:export +)?(\w+)[ \t]*=[ \t]*["']?([^\s"']+)""", re.MULTILINE)
 
 
 class Option(NamedTuple):
@@ -125,6 +128,10 @@ def read_settings(path: Path, parse: Callable[[str], Any]) -> dict[str, Any]:
         return table(parse(text)) if text.strip() else {}
     except ValueError as error:
         raise ConfigError(f"{path}: {error}") from None
+
+
+def parse_dotenv(text: str) -> dict[str, str]:
+    return dict(_ASSIGNMENT.findall(text))
 
 
 def project_folders(start: Path) -> list[Path]:

@@ -88,6 +88,8 @@ class Dialect(ABC):
     provider_kinds: Mapping[str, ProviderKind]
     key_headers: tuple[str, ...]
     """Where its clients put their key."""
+    key_parameter: str | None = None
+    """A query parameter that stands for the first of those headers, on this dialect's own paths."""
     paths: Mapping[str, Mapping[str, Endpoint]]
     """By path and method. A path may hold the parts that paths.py names, such as `{id}`."""
     request_headers: tuple[str, ...]

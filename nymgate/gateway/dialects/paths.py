@@ -9,10 +9,11 @@ from nymgate.gateway.errors import GatewayError
 from .anthropic import Anthropic
 from .azure import Azure
 from .base import Call, Dialect
+from .gemini import Gemini
 from .openai import OpenAI
 from .responses import Responses
 
-DIALECTS: tuple[Dialect, ...] = (OpenAI(), Responses(), Azure(), Anthropic())
+DIALECTS: tuple[Dialect, ...] = (OpenAI(), Responses(), Azure(), Anthropic(), Gemini())
 DEFAULT_PROVIDERS = {dialect.provider: dialect.api_base for dialect in DIALECTS}
 PROVIDER_KINDS = {name: kind for dialect in DIALECTS for name, kind in dialect.provider_kinds.items()}
 

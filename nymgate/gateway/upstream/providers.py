@@ -213,7 +213,7 @@ async def _events(access: _Access, start: bytes, chunks: AsyncIterator[bytes]) -
 
 def _demo_answer(exchange: Exchange, body: bytes) -> Answer:
     if not exchange.endpoint.demo:
-        message = f'The model "{DEMO}" answers chat completions, completions, messages and responses only.'
+        message = f'The model "{DEMO}" only writes text and counts tokens.'
         raise GatewayError("invalid_request", message, "model")
     made = exchange.endpoint.demo(msgspec.json.decode(body))
     if not (exchange.streamed and made.events):
