@@ -21,7 +21,7 @@ PRESIDIO_ENV = {
     "OPENBLAS_NUM_THREADS": "1",
 }
 _LITELLM_LISTS = "MODEL_COST_MAP ANTHROPIC_BETA_HEADERS AUTOROUTER_PRESETS BLOG_POSTS POLICY_TEMPLATES"
-_LITELLM_ENV = {
+LITELLM_ENV = {
     "LITELLM_MODE": "PRODUCTION",
     "LITELLM_LOG": "ERROR",
     "LITELLM_TELEMETRY_DISABLED": "true",
@@ -69,10 +69,13 @@ class Lab:
         config = f'{_sanitizer_table(port, workers)}ner = "{ner}"\n'
         return await self._start([BIN / "nymgate", "sanitizer"], port, config, announcement='"listening"')
 
-    async def gateway(self, sanitizer: Server, tables: str = "", stream_version: str = "1.1") -> Server:
+    async def gateway(
+        self, sanitizer: Server, tables: str = "", stream_version: str = "1.1", *, screens: bool = False
+    ) -> Server:
         port = free_port()
         config = f"""{await self._routing(port)}{tables}{_pii_table(sanitizer)}
-streaming = "restore"
+direction = "{"both" if screens else "request"}"
+streaming = "{"sanitize" if screens else "restore"}"
 restore_stream_url = "{sanitizer.url}/restore-stream"
 stream_http_version = "{stream_version}"
 """
@@ -105,7 +108,7 @@ stream_http_version = "{stream_version}"
             config = _litellm_config(await self.stand_ins(), await self.presidio() if guarded else None)
             port = free_port()
             command = [self.litellm_program, "--host", "127.0.0.1", "--port", port]
-            self._kept[name] = await self._start(command, port, config, _LITELLM_ENV, file_name="config.yaml")
+            self._kept[name] = await self._start(command, port, config, LITELLM_ENV, file_name="config.yaml")
         return self._kept[name]
 
     async def _routing(self, port: int) -> str:

@@ -9,7 +9,7 @@ from ..calls import check_answer, encode
 from ..dialects import PATHS, request, with_closing
 from ..lab import Lab
 from ..processes import Server, cpu_of, require
-from ..report import Goal, Table, duration
+from ..report import Goal, Table, duration, times
 from ..stand_ins import TOKENS_PER_SECOND
 
 STREAMS = 100
@@ -46,6 +46,12 @@ async def per_token(lab: Lab) -> AsyncIterator[Table]:
             Goal(sum(costs) / chat, most=1.5) if index else "",
             Goal(sum(costs) / min(alone, guarded), most=0.5, headline=headline),
         )
+    screened = await _token_cost(lab, "chat", await lab.gateway(sanitizer, screens=True), sanitizer)
+    table.add(
+        'Chat, `streaming = "sanitize"`',
+        *map(duration, [*screened, sum(screened)]),
+        times(sum(screened) / chat),
+    )
     table.add("LiteLLM, chat, nothing masked", "", "", duration(alone))
     table.add("LiteLLM with Presidio, chat", "", "", duration(guarded))
     yield table

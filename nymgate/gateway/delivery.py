@@ -17,9 +17,11 @@ from .errors import GatewayError
 from .exchange import Answer, Exchange
 from .odd_json import made_odd_again, made_strict
 from .runtime import Runtime
+from .sanitizing.screening import Screening
 from .streams.calls import CallGuard
 from .streams.relay import RestoringRelay
 from .streams.restorer import StreamRestorer
+from .streams.screen import StreamScreen
 
 TRACE_HEADER = "x-nymgate-trace-id"
 # The second tells nginx not to collect the stream.
@@ -94,10 +96,7 @@ async def deliver(
         response.content_length = len(body)
         await (await _start(runtime, request, response)).send(body)
         return response
-    if sanitize:
-        raise GatewayError(
-            "provider_unavailable", "The provider streamed an answer that must be sanitized whole."
-        )
+    chunks = _screened(runtime, exchange, answer.chunks) if sanitize else answer.chunks
     if answer.is_events:
         answer.headers = {"content-type": "text/event-stream", **answer.headers, **_STREAM_HEADERS}
     response = web.StreamResponse(status=answer.status, headers=answer.headers)
@@ -107,7 +106,7 @@ async def deliver(
     exchange.report["status"] = answer.status
     try:
         with runtime.metrics.open_streams.track_inprogress():
-            await _stream(runtime, exchange, answer.chunks, writer, restoration)
+            await _stream(runtime, exchange, chunks, writer, restoration)
     except GatewayError as error:
         runtime.metrics.refusals.labels(error.counted_as).inc()
         exchange.report["code"] = error.counted_as
@@ -122,6 +121,18 @@ async def deliver(
         writer.guard = None
         await writer.write(exchange.dialect.error_event(stop))
     return response
+
+
+def _screened(runtime: Runtime, exchange: Exchange, events: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    reader = exchange.endpoint.events
+    if not (reader and exchange.streamed):
+        raise GatewayError(
+            "provider_unavailable", "The provider streamed an answer that must be sanitized whole."
+        )
+    screen = StreamScreen(
+        reader, signs_thinking=runtime.providers.signs_thinking(exchange.destination.provider)
+    )
+    return Screening(runtime.sanitizing, exchange, screen).run(events)
 
 
 async def _start(runtime: Runtime, request: web.BaseRequest, response: web.StreamResponse) -> _Writer:
@@ -139,7 +150,7 @@ async def _whole_answer(
     await give_way(len(body))
     if (strict := made_strict(body)) is None:
         if sanitize:
-            runtime.sanitizing.count_unsanitized_answer(exchange, "the answer is not JSON")
+            runtime.sanitizing.answer_not_sanitized(exchange, "the answer is not JSON")
         if restoration:
             restoring.count(exchange, "the answer is not JSON")
         return body
@@ -160,7 +171,7 @@ async def _stream(
     restoration: Restoration | None,
 ) -> None:
     restoring, config, reader = runtime.restoring, runtime.config.pii_sanitizer, exchange.endpoint.events
-    if not (restoration and reader and config.streaming == "restore"):
+    if not (restoration and reader and config.streaming in ("restore", "sanitize")):
         if restoration:
             restoring.count(exchange, "the provider streamed an answer that was not asked for as a stream")
         async for chunk in chunks:

@@ -59,7 +59,7 @@ class PiiSanitizer(Section):
     restore_stream_url: ServiceUrl | None = None
     direction: Literal["request", "response", "both"] = "request"
     restoration: Literal["never", "trusted_downstream", "caller_authorized"] = "never"
-    streaming: Literal["reject", "passthrough", "restore"] = "reject"
+    streaming: Literal["reject", "passthrough", "restore", "sanitize"] = "reject"
     timeout_ms: Positive = 5000
     max_retries: Annotated[int, Field(ge=0, le=10, strict=True)] = 0
     failure_mode: Literal["fail_open", "fail_closed"] = "fail_closed"
@@ -86,10 +86,15 @@ class PiiSanitizer(Section):
     @model_validator(mode="after")
     def _require_urls(self) -> Self:
         restores, streams = self.restoration != "never", self.streaming == "restore"
+        screens = self.streaming == "sanitize"
+        needs_stream_url = streams or (screens and restores and self.direction == "both")
         faults = {
             "url is required; remove the whole table to use the local sanitizer": not self.url,
             f'restoration = "{self.restoration}" needs restore_url': restores and not self.restore_url,
-            'streaming = "restore" needs restore_stream_url': streams and not self.restore_stream_url,
+            f'streaming = "{self.streaming}" needs restore_stream_url': needs_stream_url
+            and not self.restore_stream_url,
+            'streaming = "sanitize" needs direction = "both" or "response"': screens
+            and self.direction == "request",
             'streaming = "restore" needs a restoration other than "never"': streams and not restores,
         }
         if self.enabled and any(faults.values()):

@@ -36,6 +36,8 @@ class MessagesEvents(EventReader):
     signature comes, and as it came if one does.
     """
 
+    sealed_keys = ("thinking", "signature")
+
     def __init__(self, sink: TextSink, signs_thinking: bool) -> None:
         super().__init__(sink, signs_thinking)
         self._tools: dict[int, str] = {}
@@ -68,6 +70,14 @@ class MessagesEvents(EventReader):
                 pass
             case _:
                 self.sink.whole(event)
+
+    @staticmethod
+    def content_of(event: Json) -> tuple[Json, str] | None:
+        if message := part(event, "message"):
+            return message, ""
+        if event.get("type") in ("content_block_stop", "message_stop", "ping", "error"):
+            return None
+        return part(event, "content_block") or part(event, "delta") or event, "content"
 
     @staticmethod
     def is_last(data: bytes) -> bool:

@@ -34,6 +34,8 @@ _SIGNED_LATER = "thinking_blocks"
 class ChatEvents(EventReader):
     """Reads the chunks of chat completions and of legacy completions."""
 
+    sealed_keys = ("reasoning_details", "thinking", _SIGNED_LATER, "data", "obfuscation")
+
     def __init__(self, sink: TextSink, signs_thinking: bool) -> None:
         super().__init__(sink, signs_thinking)
         self._tools: dict[str, str] = {}

@@ -64,6 +64,8 @@ _PAYLOADS = (str, dict, list)
 class ResponsesEvents(EventReader):
     """Deltas go by channel. Events that repeat whole text are restored as a buffered answer is."""
 
+    sealed_keys = ("obfuscation",)
+
     def __init__(self, sink: TextSink, signs_thinking: bool) -> None:
         super().__init__(sink, signs_thinking)
         self._tools: dict[int, str] = {}
@@ -105,6 +107,14 @@ class ResponsesEvents(EventReader):
                 type(value) in _PAYLOADS and key not in ("type", "item_id") for key, value in event.items()
             ):
                 self.sink.whole(event)
+
+    @staticmethod
+    def content_of(event: Json) -> tuple[Json, str] | None:
+        if response := part(event, "response"):
+            return response, ""
+        if event.get("type") in _NO_TEXT or str(event.get("type")).endswith("audio.delta"):
+            return None
+        return part(event, "item") or part(event, "part") or event, "output"
 
     @staticmethod
     def text_event(text: str, like: Json) -> bytes:

@@ -32,8 +32,16 @@ def plan_answer(
         return AnswerPlan(False, False)
     if config.streaming == "restore" and not plan.sanitize:
         return plan
+    if config.streaming == "sanitize" and endpoint.events:
+        return plan
     metrics.stream_rejections.inc()
-    cause = "answers are sanitized whole" if plan.sanitize else 'pii_sanitizer.streaming is "reject"'
+    cause = f'pii_sanitizer.streaming is "{config.streaming}"'
+    if plan.sanitize:
+        cause = (
+            f'answers are sanitized, and {cause} and not "sanitize"'
+            if endpoint.events
+            else "answers are sanitized whole"
+        )
     raise GatewayError(
         "pii_streaming_unsupported", f"This request cannot be streamed, because {cause}.", "stream"
     )

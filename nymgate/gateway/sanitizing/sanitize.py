@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Raw
 
 from nymgate.contract.client import SanitizerClient
-from nymgate.contract.envelopes import Direction, SanitizeReply, SanitizeRequest
+from nymgate.contract.envelopes import Direction, Finding, SanitizeReply, SanitizeRequest
 from nymgate.contract.errors import ContractError, ViolationError
 from nymgate.contract.wire import TooDeepError
 from nymgate.gateway.config.sanitizer import PiiSanitizer
@@ -67,24 +67,39 @@ class SanitizeCalls:
         )
 
     async def sanitize_answer(self, exchange: Exchange, body: bytes) -> bytes:
-        """A failure delivers the answer as it is, since it has been paid for."""
         try:
-            if len(body) > self._config.max_body_bytes:
-                raise ViolationError("the answer is larger than pii_sanitizer.max_body_bytes")
-            reply = await self._sanitize(exchange, "response", body, False, ())
-            if reply.blocked:
-                raise ViolationError("the sanitizer refused the answer")
+            reply = await self.screen(exchange, body)
         except ContractError as error:
-            self.count_unsanitized_answer(exchange, str(error))
+            self.answer_not_sanitized(exchange, str(error))
             return body
-        if counts := self._metrics.count_findings("response", reply.findings):
-            exchange.report["response_findings"] = counts
-        if exchange.strays:
-            exchange.strays.kept.update(each for finding in reply.findings for each in finding.placeholders)
+        self.count_answer_findings(exchange, reply.findings)
         return bytes(reply.content)
 
-    def count_unsanitized_answer(self, exchange: Exchange, reason: str) -> None:
+    async def screen(self, exchange: Exchange, body: bytes) -> SanitizeReply:
+        """One call for an answer, or for a part of a streamed one. Raises ContractError."""
+        if len(body) > self._config.max_body_bytes:
+            raise ViolationError("the answer is larger than pii_sanitizer.max_body_bytes")
+        reply = await self._sanitize(exchange, "response", body, False, ())
+        if reply.blocked:
+            raise ViolationError("the sanitizer refused the answer")
+        if exchange.strays:
+            exchange.strays.kept.update(each for finding in reply.findings for each in finding.placeholders)
+        return reply
+
+    def count_answer_findings(self, exchange: Exchange, findings: Sequence[Finding]) -> None:
+        if counts := self._metrics.count_findings("response", findings):
+            exchange.report["response_findings"] = counts
+
+    def answer_not_sanitized(self, exchange: Exchange, reason: str) -> None:
+        """By the contract, a buffered answer is still delivered, since it has been paid for. A stream may end."""
         self._metrics.sanitizer_errors.inc()
+        if exchange.streamed and self._config.failure_mode == "fail_closed":
+            self._metrics.blocks.inc()
+            exchange.warn("sanitizer_failed", reason)
+            raise GatewayError(
+                "pii_sanitizer_unavailable",
+                f"The answer was stopped, because sanitizing it failed: {reason}.",
+            )
         exchange.warn("response_unsanitized", reason)
 
     async def is_ready(self) -> bool:

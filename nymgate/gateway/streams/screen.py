@@ -1,0 +1,239 @@
+"""Events in, events with the answer's own values hidden out, in their order. No I/O and no clock.
+
+The text of each delta is taken out of its event and collected by channel. It returns, screened, in a later event of
+that channel, so the channel's newest event waits for as long as text is held. Any other string in an event has the
+event screened as a buffered answer would be, unless that string has passed before, as ids do.
+"""
+
+import re
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from nymgate.contract.errors import ViolationError
+from nymgate.contract.stream_sender import Delta
+from nymgate.gateway.odd_json import DECODER, made_strict
+
+from . import leftovers
+from .frames import EventReader, Frame, Json, PendingSignature, objects, part
+from .passages import Passages
+from .restorer import MAX_HELD_BYTES, MAX_HELD_FRAMES
+from .sse import data_of, split_events
+
+# No event says that reasoning or a tool call is over. It is taken to be after this many deltas of each other channel.
+_QUIET_DELTAS = 16
+_ANSWER = {"type": "message", "role": "assistant", "model": ""}
+_REMEMBERED_VALUES = 32
+_REMEMBERED_STRINGS, _LONGEST_REMEMBERED = 4096, 256
+
+_has_only_fields = re.compile(rb"(?:\xef\xbb\xbf)?(?:(?:event|id|retry|data|):.*+|\s)*+").fullmatch
+
+
+class Question(NamedTuple):
+    answer: Json
+    """For /sanitize, in the shape of a buffered answer."""
+    accept: Callable[[Any], None]
+    """Takes the reply's content. Raises ViolationError, and changes nothing, if that has another shape."""
+
+
+class _Slot(NamedTuple):
+    frame: Frame
+    holder: Json
+    key: str
+    delta: Delta
+    """The event's share of the text: as it came, for a block that turns out to be signed, and screened."""
+
+
+@dataclass(slots=True)
+class _Channel:
+    passages: Passages
+    slots: list[_Slot] = field(default_factory=list)
+    """The deltas that have not gone out."""
+    last_delta: int = 0
+
+
+class StreamScreen:
+    """The TextSink of one stream. After `feed` or `finish`, answer all `questions`, and then take what is `ready`."""
+
+    def __init__(self, reader: type[EventReader], *, signs_thinking: bool = False) -> None:
+        self.unreadable = False
+        """Whether an event was not a JSON object, so that nothing can screen it."""
+        self._reader = reader(self, signs_thinking)
+        self._frames: deque[Frame] = deque()
+        self._held_bytes = 0
+        self._comments: list[bytes] = []
+        self._open: dict[str, _Channel] = {}
+        self._closed: list[_Channel] = []
+        self._deltas = 0
+        self._is_odd = self._has_whole = False
+        self._unchecked: list[tuple[Frame, bool]] = []
+        self._passed: set[tuple[str, str]] = set()
+        # Shown with every window, so that a value stays hidden where it comes back without its label.
+        self._hidden: deque[str] = deque(maxlen=_REMEMBERED_VALUES)
+
+    def feed(self, events: bytes) -> None:
+        for source in split_events(events):
+            if not (data := data_of(source)) and _has_only_fields(source):
+                # These keep the connection alive, so they wait for nothing.
+                self._comments = [b":\n\n"]
+                continue
+            self._frames.append(frame := Frame(source))
+            self._held_bytes += len(source)
+            frame.event = self._parse(data)
+            # A stand-in for half an emoji may move to any later event.
+            frame.is_odd = self._is_odd
+            if type(frame.event) is not dict:
+                self.unreadable |= data != b"[DONE]"
+                self.close()
+                continue
+            if b"logprobs" in data:
+                leftovers.drop_logprobs(frame.event)
+                frame.changed = True
+            self._has_whole = False
+            self._reader.read(frame.event)
+            self._unchecked.append((frame, self._has_whole))
+        is_full = len(self._frames) > MAX_HELD_FRAMES or self._held_bytes > MAX_HELD_BYTES
+        if is_full:
+            self._frames[0].decide(signed=False)
+        for channel in self._open.values():
+            is_quiet = self._deltas - channel.last_delta > _QUIET_DELTAS * len(self._open)
+            channel.passages.ending = is_quiet or is_full
+
+    def finish(self) -> None:
+        for frame in self._frames:
+            frame.decide(signed=False)
+        self.close()
+
+    def questions(self) -> Iterator[Question]:
+        """Each must be accepted before the next is taken."""
+        unchecked, self._unchecked = self._unchecked, []
+        for frame, has_whole in unchecked:
+            if question := self._about_event(frame, has_whole):
+                yield question
+        channels, self._closed = [*self._closed, *self._open.values()], []
+        if windows := [(each, window) for each in channels if (window := each.passages.window())]:
+            yield self._about_windows(windows)
+        for channel in channels:
+            kept = len(channel.slots) - bool(channel.passages)
+            for slot in channel.slots[:kept]:
+                slot.frame.waits -= 1
+            del channel.slots[:kept]
+
+    def ready(self) -> bytes:
+        rendered, self._comments = self._comments, []
+        while self._frames and (event := self._frames[0].render()) is not None:
+            rendered.append(event)
+            self._held_bytes -= len(self._frames.popleft().source)
+        return b"".join(rendered)
+
+    def text(
+        self,
+        holder: Json,
+        key: str,
+        channel: str,
+        *,
+        json: bool = False,
+        tool: str | None = None,
+        signature: PendingSignature | None = None,
+    ) -> None:
+        text = holder.get(key)
+        if not text or type(text) is not str:
+            return
+        state = self._open.get(channel) or self._open.setdefault(channel, _Channel(Passages(whole=json)))
+        state.passages.add(text)
+        state.last_delta = self._deltas = self._deltas + 1
+        frame, delta = self._frames[-1], Delta("")
+        holder[key], frame.changed = "", True
+        frame.deltas.append((holder, key, delta, signature))
+        frame.waits += 1
+        state.slots.append(_Slot(frame, holder, key, delta))
+
+    def whole(
+        self, holder: Json, key: str | None = None, *, signature: PendingSignature | None = None
+    ) -> None:
+        self._frames[-1].signature = signature
+        self._has_whole = True
+
+    def drop(self, holder: Json, key: str) -> None:
+        del holder[key]
+        self._frames[-1].changed = True
+
+    def close(self, prefix: str = "") -> None:
+        below = not prefix or prefix.endswith("/")
+        for name in [each for each in self._open if (each.startswith(prefix) if below else each == prefix)]:
+            channel = self._open.pop(name)
+            channel.passages.ending = True
+            self._closed.append(channel)
+
+    def _parse(self, data: bytes) -> Any:
+        strict = made_strict(data)
+        try:
+            event = DECODER.decode(strict or b"")
+        except (ValueError, RecursionError):
+            return None
+        self._is_odd |= strict is not data
+        return event
+
+    def _about_event(self, frame: Frame, has_whole: bool) -> Question | None:
+        if (found := self._reader.content_of(frame.event)) is None:
+            return None
+        content, list_name = found
+        deltas = {(id(holder), key) for holder, key, _, _ in frame.deltas}
+        # A whole text may be anyone's data, where no key says that a value is sealed.
+        sent = leftovers.without(content, deltas, () if has_whole else self._reader.sealed_keys)
+        strings = set(leftovers.strings_in(sent))
+        if strings <= self._passed and not has_whole:
+            return None
+
+        def accept(reply: Any) -> None:
+            screened = reply
+            if list_name and type(reply) is dict:
+                screened = next(iter(objects(reply.get(list_name))), None)
+            if type(screened) is not dict:
+                raise _other_shape()
+            if screened != sent:
+                leftovers.patched(content, sent, screened)
+                frame.changed = True
+            elif len(self._passed) < _REMEMBERED_STRINGS:
+                self._passed.update(each for each in strings if len(each[1]) <= _LONGEST_REMEMBERED)
+
+        return Question({**_ANSWER, list_name: [sent]} if list_name else sent, accept)
+
+    def _about_windows(self, windows: list[tuple[_Channel, str]]) -> Question:
+        def accept(reply: Any) -> None:
+            choices = objects(reply.get("choices")) if type(reply) is dict else []
+            texts = [_text_of(choice) for choice in choices[: len(windows)]]
+            if len(texts) < len(windows):
+                raise _other_shape()
+            for (channel, _), text in zip(windows, texts, strict=True):
+                passage = channel.passages.take(text)
+                _, holder, key, delta = channel.slots[0]
+                holder[key] = delta.original = delta.original + passage.raw
+                delta.text += passage.screened
+                self._hidden += passage.hidden
+
+        messages = [_message(window, is_json=channel.passages.whole) for channel, window in windows]
+        messages += (_message(each, is_json=False) for each in self._hidden)
+        choices = [{"index": index, "message": message} for index, message in enumerate(messages)]
+        return Question({"object": "chat.completion", "choices": choices}, accept)
+
+
+def _message(text: str, *, is_json: bool) -> Json:
+    if not is_json:
+        return {"role": "assistant", "content": text}
+    call = {"id": "call", "type": "function", "function": {"name": "tool", "arguments": text}}
+    return {"role": "assistant", "content": None, "tool_calls": [call]}
+
+
+def _text_of(choice: Json) -> str:
+    message = part(choice, "message")
+    calls = objects(message.get("tool_calls"))
+    text = part(calls[0], "function").get("arguments") if calls else message.get("content")
+    if type(text) is not str:
+        raise _other_shape()
+    return text
+
+
+def _other_shape() -> ViolationError:
+    return ViolationError("the reply's content has another shape than was sent")
