@@ -65,6 +65,17 @@ class Blocked(Struct, omit_defaults=True):
     rule: str | None = None
 
 
+class Attachments(Struct, omit_defaults=True):
+    """How many went as text, went as a picture painted over, and were left out whole or in part."""
+
+    converted: int = 0
+    redacted: int = 0
+    withheld: int = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.converted or self.redacted or self.withheld)
+
+
 class SanitizeReply(Struct, omit_defaults=True):
     content: Raw
     findings: list[Finding] = field(default_factory=list)
@@ -73,6 +84,8 @@ class SanitizeReply(Struct, omit_defaults=True):
     blocked: Blocked | None = None
     note: str | None = None
     inherited: bool = False
+    # Extension: what became of the request's attachments.
+    attachments: Attachments | None = None
     # Extensions: a parent's mapping is gone, and how long the new token lives.
     parent_lost: bool = False
     token_ttl_secs: int | None = None

@@ -1,4 +1,4 @@
-"""The stages of sanitizing one piece of content, in order: walk, scan, locate, rewrite.
+"""The stages of sanitizing one piece of content, in order: walk, read attachments, scan, locate, rewrite.
 
 `Engine.begin` walks the content and looks its texts up in the span cache. `Draft.finish` does the rest. In between, a
 caller that has several processes may have them scan the draft's batches.
@@ -10,12 +10,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from nymgate.common.config import nearest
-from nymgate.contract.envelopes import Finding, Tenant
+from nymgate.contract.envelopes import Attachments, Finding, Tenant
 
 from . import refusals
+from .attachments.reader import Reader, Results, Shelf
 from .detect.detector import Detector
 from .detect.span import Span
 from .document.leaf import Leaf
+from .document.media import Attachment
+from .document.screening import Screening
 from .document.traits import traits_of
 from .document.walk import Document
 from .keys import Keys
@@ -42,7 +45,12 @@ class Sanitized:
     refusal: Refusal | None
     mapping: Mapping
     provider_keeps_history: bool
-    withheld_media: int
+    attachments: Attachments
+    screened: list[Attachment]
+
+    @property
+    def withheld_media(self) -> int:
+        return self.attachments.withheld
 
 
 class Engine:
@@ -57,18 +65,31 @@ class Engine:
         memory: MemoryStore | None = None,
     ) -> None:
         self.policy, self.keys = policy, keys
-        self.scanner = Scanner(detector, policy, cache or NoCache())
+        self._cache = cache or NoCache()
+        self.scanner = Scanner(detector, policy, self._cache)
         self.memory = Memory(memory, keys) if memory else None
 
     def begin(
-        self, content: Any, scope: Scope, *, is_answer: bool = False, parent: Mapping | None = None
+        self,
+        content: Any,
+        scope: Scope,
+        *,
+        is_answer: bool = False,
+        parent: Mapping | None = None,
+        done: Results | None = None,
     ) -> "Draft":
-        """`content` will be changed in place. Raises Refusal for content that cannot be scanned."""
+        """`content` will be changed in place. Raises Refusal for content that cannot be scanned.
+
+        With `done`, no attachment is read here. This and `finish` then raise Pending for the results that it lacks.
+        """
         for name in scope.entities:
             if name not in self.policy.entity_types:
                 shown = f'"{name}"' if _is_type_name(name) else "named"
                 raise refusals.unknown_entity_type(shown, nearest(name[:64], self.policy.entity_types))
-        return Draft(self, content, scope, is_answer, parent)
+        return Draft(self, content, scope, is_answer, parent, done)
+
+    def shelf(self, tenant: Tenant) -> Shelf:
+        return Shelf(self._cache, tenant)
 
     def restorer(self, mapping: Mapping) -> Restorer:
         return Restorer(mapping, self.policy.placeholder_shapes)
@@ -81,18 +102,27 @@ class Engine:
 
 class Draft:
     def __init__(
-        self, engine: Engine, content: Any, scope: Scope, is_answer: bool, parent: Mapping | None
+        self,
+        engine: Engine,
+        content: Any,
+        scope: Scope,
+        is_answer: bool,
+        parent: Mapping | None,
+        done: Results | None,
     ) -> None:
         self._engine, self._tenant, self._is_answer, self._parent = engine, scope.tenant, is_answer, parent
         self.policy: EffectivePolicy = engine.policy.resolve(scope)
         self._settings = self.policy.base.settings
         self._traits = traits_of(content)
-        self._document = Document(
-            content,
-            is_answer=is_answer,
-            from_gateway=bool(scope.route),
-            on_media=self._settings.unscreened_media,
-        )
+        self._document = Document(content, is_answer=is_answer, from_gateway=bool(scope.route))
+        self.attachments = self._to_screen() if self._document.attachments else []
+        self._screening = None
+        if self.attachments:
+            reader = Reader(engine.shelf(scope.tenant), done)
+            redacts = self._settings.images == "redact"
+            self._screening = Screening(
+                self.attachments, reader, self._settings.unscreened_media, redacts=redacts
+            )
         texts = dict.fromkeys(leaf.scanned for leaf in self._document.leaves)
         self.scan = engine.scanner.begin([text for text in texts if text], scope)
 
@@ -104,6 +134,13 @@ class Draft:
         rewriter.rewrite(located)
         if located or not self._is_answer:
             document.drop_logprobs()
+        refusal, attachments = rewriter.refusal(), Attachments()
+        if self._screening and not refusal:
+            attachments = self._screening.write(
+                (each.leaf, (each.start, each.end, each.replacement))
+                for each in rewriter.changes
+                if each.replacement
+            )
 
         keeps_history = self._traits.provider_keeps_history or self._parent is not None
         entries = [entry for entry in minter.entries.values() if entry.restore or keeps_history]
@@ -111,7 +148,7 @@ class Draft:
             content=document.content,
             changes=rewriter.changes,
             findings=rewriter.findings(),
-            refusal=rewriter.refusal(),
+            refusal=refusal,
             mapping=Mapping(
                 entries,
                 self._traits.json_answer,
@@ -120,7 +157,8 @@ class Draft:
                 self._settings.restore_link_hosts,
             ),
             provider_keeps_history=keeps_history,
-            withheld_media=document.withheld,
+            attachments=attachments,
+            screened=self.attachments,
         )
 
     def spans(
@@ -148,14 +186,16 @@ class Draft:
 
     def _locate(self, scanned_elsewhere: Iterable[Scanned]) -> list[tuple[Leaf, list[Hit]]]:
         inherited = self._parent.entries if self._parent else []
-        return locate(
-            self._document,
-            self.scan.spans(scanned_elsewhere),
-            self.policy,
-            inherited,
-            self._recall(),
-            self._existing(),
-        )
+        spans = self.scan.spans(scanned_elsewhere)
+        if self._screening:
+            self._screening.add_suspects(spans)
+        return locate(self._document, spans, self.policy, inherited, self._recall(), self._existing())
+
+    def _to_screen(self) -> list[Attachment]:
+        found = self._document.attachments
+        if not found[0].is_alone and (self._is_answer or not self._settings.reads_attachments):
+            return []
+        return [each for each in found if not each.is_providers_own]
 
     def _recall(self) -> list[Recalled]:
         memory, turns = self._engine.memory, self._document.turns

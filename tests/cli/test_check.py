@@ -57,7 +57,10 @@ def test_it_prints_the_policy_in_force(check, tmp_path):
     assert "127.0.0.1:4100" in shown["Sanitizer"]
     assert shown["Policy"].startswith("redact PHONE_NUMBER (threshold 0.3) anonymise_restore CREDIT_CARD,")
     assert "CUSTOMER (2 terms)" in shown["Policy"]
-    assert shown["Profile coding-agents, for project coding"] == "off IP_ADDRESS Media sent unread"
+    assert (
+        shown["Profile coding-agents, for project coding"]
+        == "off IP_ADDRESS Attachments sent unread Unscreened media sent unread"
+    )
     rule = shown["Rule no-cards, for org bank and model gpt-*, o3"]
     assert rule.startswith("block CREDIT_CARD")
     assert "Overruled EMAIL_ADDRESS = observe" in rule

@@ -17,7 +17,6 @@ from nymgate.contract.errors import ContractError, ViolationError
 from nymgate.contract.stream_responder import StreamResponder
 from nymgate.contract.stream_sender import StreamSender
 from nymgate.contract.wire import LineSplitter
-from nymgate.core.document import media
 from nymgate.core.document.dialects import TABLE, is_sealed
 from nymgate.core.document.json_text import cuts_in_json, escape, is_json
 from nymgate.core.document.table import Role
@@ -163,7 +162,6 @@ def document(data, jobs):
 def _shows_email(node):
     if isinstance(node, dict):
         unread = UNREAD_FIELDS | ({"result"} if node.get("type") == "image_generation_call" else set())
-        unread |= media.PAYLOADS if node.get("type") == "image_generation_call" else set()
         return not is_sealed(node) and any(_shows_email(node[key]) for key in node.keys() - unread)
     return any(map(_shows_email, node)) if isinstance(node, list) else isinstance(node, str) and EMAIL in node
 

@@ -9,6 +9,7 @@ Quad = tuple[Point, Point, Point, Point]
 """The corners of a stretch of text, clockwise from its own top left."""
 
 NO_TEXT = "no text was found in it"
+ILLEGIBLE = "[illegible]"
 
 
 class Unreadable(Exception):
@@ -50,6 +51,10 @@ class Line(Struct, array_like=True):
     quad: Quad
     # The middle of each character, from 0 at the left edge to 1 at the right. Empty if it could not be read.
     middles: list[float]
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.middles)
 
 
 class Reading(Struct, omit_defaults=True):

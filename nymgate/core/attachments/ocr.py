@@ -5,6 +5,7 @@ model, no line is padded to a batch's width, and each character's place and cert
 """
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import pairwise
@@ -37,10 +38,12 @@ _CORE_THRESHOLD, _LINE_THRESHOLD, _GROWTH = 0.3, 0.5, 1.6
 _LINE_HEIGHT = 48
 _MAX_LINE_WIDTH = 8_000
 # Reading costs by the width, and clear text reads as well when squeezed. What reads badly so gets its full width.
-_SQUEEZE, _FULL_WIDTH = 0.72, 1.1
+_SQUEEZE, _FULL_WIDTH = 0.76, 1.1
 _SURE_STEP = 0.8
 _SURE_LINE = 0.85
 _INK_CONTRAST = 40
+# Squeezing loses the spaces between digits first, and the detectors go by them.
+_has_long_number = re.compile(r"\d{7}|\+\d{4}").search
 
 
 class ReadLine(NamedTuple):
@@ -81,7 +84,7 @@ def read_lines(pixels: Pixels) -> list[ReadLine]:
                 line, likely = other, unlikely
         if line.certainty >= _SURE_LINE:
             flips += 1 if likely is turned else -1
-        if line.wavered or not line.text:
+        if line.wavered or not line.text or _has_long_number(line.text):
             wide = _read(pixels, likely, _FULL_WIDTH)
             line = wide if wide.certainty > line.certainty - 0.02 else line
         lines.append(line)

@@ -8,11 +8,10 @@ from itertools import pairwise
 import numpy as np
 from PIL.Image import Image
 
-from . import geometry, misread, ocr
+from . import misread, ocr, patches
 from .layout import Fragment, arrange
-from .model import NO_TEXT, Line, Quad, Reading
+from .model import ILLEGIBLE, NO_TEXT, Line, Quad, Reading
 
-ILLEGIBLE = "[illegible]"
 UNKNOWN_SCRIPT = "its text is too blurred, or in a script that OCR does not read"
 
 # Below this certainty, a line is guesswork: it would mislead the model, and show a value that no detector knows.
@@ -64,7 +63,7 @@ def _pieces(line: ocr.ReadLine) -> Iterator[tuple[Quad, ocr.ReadLine]]:
     def illegible(left: float, right: float) -> Iterator[tuple[Quad, ocr.ReadLine]]:
         ink = line.ink[round(left * len(line.ink)) : round(right * len(line.ink))]
         if sum(ink) >= _SHORTEST_ILLEGIBLE * unit * len(line.ink):
-            yield geometry.stretch(quad, left, right), ocr.ReadLine(line.corners, ILLEGIBLE, [], [])
+            yield patches.stretch(quad, left, right), ocr.ReadLine(line.corners, ILLEGIBLE, [], [])
 
     for first, last in zip(ends[::2], ends[1::2], strict=True):
         left = middles[first] - 0.55 * unit if middles[first] > unit else 0.0
@@ -73,7 +72,7 @@ def _pieces(line: ocr.ReadLine) -> Iterator[tuple[Quad, ocr.ReadLine]]:
         kept = slice(first, last + 1)
         within = [(each - left) / (right - left) for each in middles[kept]]
         piece = ocr.ReadLine(line.corners, line.text[kept], within, line.certainties[kept])
-        yield geometry.stretch(quad, left, right), piece
+        yield patches.stretch(quad, left, right), piece
         position = right
     yield from illegible(position, 1.0)
 

@@ -46,7 +46,8 @@ class Task:
             return self.failure(_cause(error))
 
     def failure(self, cause: str) -> bytes:
-        raise NotImplementedError
+        """The result when it could not be done."""
+        return b""
 
     def _inputs(self) -> list[bytes]:
         raise NotImplementedError
@@ -110,13 +111,10 @@ class ReadPicture(Task):
 
 
 class Paint(Task):
-    """Gives a picture file, or nothing if that fails. Without `original`, the patches go on a blank page."""
+    """Gives a picture file. If `original` is only a size, the patches go on a blank page."""
 
     def __init__(self, original: ReadFile | tuple[int, int], patches: list[tuple[Quad, str]]) -> None:
         self._original, self._patches = original, patches
-
-    def failure(self, cause: str) -> bytes:
-        return b""
 
     def _inputs(self) -> list[bytes]:
         original = self._original
@@ -128,6 +126,21 @@ class Paint(Task):
         if isinstance(self._original, ReadFile):
             return painting.painted_over(bytes_of(self._original.file), self._patches)
         return painting.typeset(self._original, self._patches)
+
+
+class Sign(Task):
+    """Gives a picture of a short text."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def _inputs(self) -> list[bytes]:
+        return [self._text.encode()]
+
+    def _result(self) -> bytes:
+        from . import painting
+
+        return painting.sign(self._text)
 
 
 def bytes_of(file: File) -> bytes:

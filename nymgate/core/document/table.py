@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, fields
 from enum import Enum, auto
 from typing import Any
 
+from .places import Place
+
 Json = dict[str, Any]
 
 
@@ -80,6 +82,12 @@ class Table:
     tool_result_types: tuple[str, ...] = ()
     # The types of block that such a result may be made of. Any other object in it is data.
     tool_result_parts: tuple[str, ...] = ()
+
+    # Where blocks keep files, and the keys under which a message keeps them beside its content.
+    attachments: tuple[Place, ...] = ()
+    beside_content: tuple[str, ...] = ()
+    # The body's fields that take a picture and no text.
+    picture_fields: tuple[str, ...] = ()
 
     # A block's fields that spell its text token by token.
     logprobs_keys: tuple[str, ...] = ()

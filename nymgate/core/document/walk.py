@@ -11,9 +11,11 @@ must go back to the provider byte for byte.
 """
 
 import re
-from typing import Any, Literal
+from typing import Any
 
 from nymgate.core import refusals
+from nymgate.core.attachments.model import File
+from nymgate.core.attachments.tasks import spaced
 from nymgate.core.refusals import MAX_DEPTH
 
 from . import media
@@ -29,6 +31,8 @@ from .dialects import (
     type_of,
 )
 from .leaf import Kind, Leaf
+from .media import Attachment, Giver
+from .places import Place
 from .table import Role, at
 from .turns import Turns
 
@@ -65,7 +69,7 @@ class Texts(list[str]):
 
 
 class Document:
-    """Media is withheld as the walk meets it. Raises Refusal for what can be neither scanned nor withheld."""
+    """Raises Refusal for what cannot be scanned. Each attachment gets a leaf, which is empty until it is read."""
 
     def __init__(
         self,
@@ -73,13 +77,12 @@ class Document:
         *,
         is_answer: bool,
         from_gateway: bool,
-        on_media: Literal["strip", "block", "allow"],
     ) -> None:
         self.leaves: list[Leaf] = []
-        self.withheld = 0
+        self.attachments: list[Attachment] = []
         self._root = [content]
         self._is_answer = is_answer
-        self._on_media = "allow" if is_answer else on_media
+        self._giver = Giver.USER
         self._logprobs: list[tuple[dict[str, Any], str]] = []
         self._message_start = 0
         # By the index of a leaf that must be as the provider wrote it: the last leaf before its message.
@@ -88,11 +91,16 @@ class Document:
         if isinstance(content, Texts):
             self.leaves = [Leaf(content, slot, Kind.PROSE, text, text) for slot, text in enumerate(content)]
             self.turns.end = len(self.leaves)
+        elif isinstance(content, File):
+            self._attach(self._root, 0, media.IN_TEXT)
+            self.turns.end = len(self.leaves)
         elif isinstance(content, dict) and (is_body(content) or (is_answer and "model" in content)):
             self._body(content, from_gateway)
         else:
             self._walk(self._root, 0, Role.CONTENT if isinstance(content, str) else Role.DATA, "", 0)
             self.turns.end = len(self.leaves)
+        for attachment in self.attachments:
+            attachment.put_back()
 
     @property
     def content(self) -> Any:
@@ -146,7 +154,9 @@ class Document:
             was_answer, in_answer = in_answer, is_from_model(message)
             if in_answer and not was_answer:
                 self.turns.answers.append(self._message_start)
+            self._giver = Giver.MODEL if in_answer else Giver.USER
             self._walk(items, index, TABLE.body[field], field, 2)
+            self._giver = Giver.USER
             in_preamble = in_preamble and message.get("role") in TABLE.system_roles
             if in_preamble:
                 self.turns.start = len(self.leaves)
@@ -197,8 +207,11 @@ class Document:
         if (role is Role.ID or role is Role.SETTING) and not _is_more_than_an_id(text):
             if not (_is_plain_id if role is Role.ID else _is_plain_setting)(text):
                 self._add(holder, slot, Kind.ID if role is Role.ID else Kind.SETTING, text)
-        elif text.startswith("data:") and media.is_data_url(text):
-            self._withhold(holder, slot, media.NOTICE)
+        elif text.startswith(media.OPENINGS) and media.is_file(text):
+            only_pictures = (
+                field in TABLE.picture_fields and self._giver is Giver.USER and role is Role.CONTENT
+            )
+            self._attach(holder, slot, media.IN_PICTURE_FIELD if only_pictures else media.IN_TEXT)
         elif role is Role.DATA or role is Role.VARIABLES or role is Role.METADATA:
             self._add(holder, slot, Kind.DATA, text, field)
         elif role is Role.CLIENT_ID:
@@ -212,29 +225,30 @@ class Document:
 
     def _object(self, holder: Any, slot: str | int, role: Role, field: str, depth: int) -> None:
         node = holder[slot]
+        if role is Role.RETURNED and type_of(node) in TABLE.tool_result_parts:
+            role = Role.OUTPUT
+        if place := media.place_in(node, field, role):
+            self._attach_block(holder, slot, place, role, field, depth)
+        else:
+            self._fields(node, role, field, depth)
+
+    def _fields(self, node: dict[str, Any], role: Role, field: str, depth: int) -> None:
         if role is Role.SETTING and field == "format":
             # A word names a format, but an object defines one.
             role = Role.TOOL
         if role is Role.CONTENT or role is Role.OUTPUT:
-            if not self._is_media(holder, slot, field, depth):
-                # Only protocol objects have a type, and only theirs may keep an `id` or a `name`.
-                if (
-                    field in ("content", "output", "result", "data")
-                    and "type" not in node
-                    and "role" not in node
-                    and (role is Role.OUTPUT or node.keys().isdisjoint(TABLE.message_keys))
-                ):
-                    self._data(node, field, depth)
-                else:
-                    self._block(node, role, field, depth)
-        elif role is Role.RETURNED:
-            if type_of(node) in TABLE.tool_result_parts:
-                self._object(holder, slot, Role.OUTPUT, field, depth)
-            elif not self._is_media(holder, slot, field, depth):
+            # Only protocol objects have a type, and only theirs may keep an `id` or a `name`.
+            if (
+                field in ("content", "output", "result", "data")
+                and "type" not in node
+                and "role" not in node
+                and (role is Role.OUTPUT or node.keys().isdisjoint(TABLE.message_keys))
+            ):
                 self._data(node, field, depth)
-        elif role is Role.DATA or role is Role.JSON or role is Role.INPUT:
-            if field != "documents" or not self._is_media(holder, slot, field, depth):
-                self._data(node, field, depth)
+            else:
+                self._block(node, role, field, depth)
+        elif role is Role.DATA or role is Role.JSON or role is Role.INPUT or role is Role.RETURNED:
+            self._data(node, field, depth)
         elif role is Role.CLIENT_ID or role is Role.METADATA:
             for key in node:
                 self._key(node, key)
@@ -271,17 +285,23 @@ class Document:
         own_roles = TABLE.block_by_type.get(type_of(block), {})
         returns = is_tool_result(block) or field in TABLE.tool_result_keys
         from_tool = returns or role is Role.OUTPUT or type_of(block).endswith(_TOOL_RESULT_ENDINGS)
+        giver = self._giver
+        if returns or (from_tool and giver is Giver.USER):
+            self._giver = Giver.TOOL
         for key in block:
             inner = own_roles.get(key) or TABLE.block.get(key)
             if key == "name":
                 self._name(block, field, depth)
             elif returns and key in ("content", "output"):
                 self._walk(block, key, Role.RETURNED, key, depth)
+            elif key in TABLE.beside_content and "role" in block:
+                self._attach_beside(block, key, depth)
             elif key in TABLE.logprobs_keys:
                 self._logprobs.append((block, key))
                 self._walk(block, key, Role.OPAQUE, key, depth)
             else:
                 self._field(block, key, Role.OUTPUT if from_tool and inner is Role.CONTENT else inner, depth)
+        self._giver = giver
 
     def _name(self, block: dict[str, Any], field: str, depth: int) -> None:
         name, speaker = block["name"], block.get("role")
@@ -311,30 +331,39 @@ class Document:
     def _add(self, holder: Any, slot: str | int, kind: Kind, text: str, key: str = "") -> None:
         self.leaves.append(Leaf(holder, slot, kind, text, f"{key[-_MAX_CONTEXT:]}: {text}" if key else text))
 
-    def _is_media(self, holder: Any, slot: str | int, field: str, depth: int) -> bool:
-        """Withholds it too, and scans what is left of the block."""
-        replacement = media.stand_in(holder[slot], field, in_list=isinstance(slot, int))
-        if replacement is None:
-            return False
-        self._withhold(holder, slot, replacement)
+    def _attach(self, holder: Any, slot: str | int, place: Place) -> Attachment:
+        attachment = Attachment(holder, slot, place, self._giver)
+        self.attachments.append(attachment)
+        self.leaves.append(attachment.leaf)
+        return attachment
+
+    def _attach_block(
+        self, holder: Any, slot: str | int, place: Place, role: Role, field: str, depth: int
+    ) -> Attachment:
+        """Titles, file names and transcripts are text, although the file beside them is not."""
         _check_depth(holder[slot], depth - 1)
-        self._around_media(holder[slot], depth)
-        return True
+        attachment = self._attach(holder, slot, place)
+        first = len(self.leaves)
+        self._fields(holder[slot], role, field, depth)
+        attachment.leaves += self.leaves[first:]
+        for leaf in self.leaves[first:]:
+            if leaf.kind is not Kind.KEY and attachment.is_name(leaf):
+                leaf.scanned = spaced(leaf.text)
+        return attachment
 
-    def _around_media(self, node: dict[str, Any], depth: int) -> None:
-        """Titles, file names and transcripts are text, although the payload beside them is not."""
-        for key, value in node.items():
-            if isinstance(value, dict):
-                self._around_media(value, depth + 1)
-            elif key not in media.PAYLOADS and value is not media.NOTICE:
-                self._walk(node, key, TABLE.block.get(key, Role.CONTENT), key, depth)
-
-    def _withhold(self, holder: Any, slot: str | int, replacement: Any) -> None:
-        if self._on_media == "block":
-            raise refusals.unscreened_media()
-        if self._on_media == "strip":
-            holder[slot] = replacement
-            self.withheld += 1
+    def _attach_beside(self, message: dict[str, Any], key: str, depth: int) -> None:
+        """Whatever stands there is a file, though it may be bare base64 that nothing else would take for one."""
+        value = message[key]
+        spots: list[tuple[Any, Any]] = (
+            [(value, index) for index in range(len(value))] if isinstance(value, list) else [(message, key)]
+        )
+        for holder, slot in spots:
+            item = holder[slot]
+            if isinstance(item, dict) and (place := media.place_in(item, "content", Role.CONTENT)):
+                self._attach_block(holder, slot, place, Role.CONTENT, "content", depth + 2).message = message
+            elif item:
+                _check_depth([item], depth)
+                self._attach(holder, slot, media.IN_TEXT).message = message
 
 
 def _names_a_tool(block: dict[str, Any], field: str) -> bool:

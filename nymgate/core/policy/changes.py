@@ -6,7 +6,7 @@ from .layers import CompiledBase, CompiledLayer, CompiledRule
 from .resolve import EffectivePolicy, Policy
 from .settings import Base, EntitySettings, Mode, Profile
 
-_MEDIA_STRICTNESS = ("allow", "strip", "block")
+_MEDIA_STRICTNESS = ("allow", "strip", "auto", "block")
 _SCOPE_WIDTH = ("project", "team", "org", "deployment")
 
 
@@ -67,6 +67,10 @@ def _loosened(old: CompiledBase, new: CompiledBase) -> Iterator[str]:
         yield "public figures are left alone"
     if _MEDIA_STRICTNESS.index(after.unscreened_media) < _MEDIA_STRICTNESS.index(before.unscreened_media):
         yield f"unscreened_media goes from {before.unscreened_media} to {after.unscreened_media}"
+    if after.images == "redact" and before.images != "redact" and before.reads_attachments:
+        yield "pictures are sent, painted over"
+    if before.reads_attachments and not after.reads_attachments and before.unscreened_media == "allow":
+        yield "attachments are sent unread"
     if _SCOPE_WIDTH.index(after.placeholder_scope) > _SCOPE_WIDTH.index(before.placeholder_scope):
         yield f"placeholders are shared across the {after.placeholder_scope}"
     if "*" not in before.tools_for_all_types and any(

@@ -136,13 +136,20 @@ class Base(Layer):
     allow_public_figures: bool = False
     placeholders: Literal["keyed", "numbered"] = "keyed"
     placeholder_scope: Literal["project", "team", "org", "deployment"] = "project"
-    unscreened_media: Literal["strip", "block", "allow"] = "strip"
+    unscreened_media: Literal["auto", "strip", "block", "allow"] = "strip"
+    # Unset, it acts as "text".
+    images: Literal["text", "redact"] | None = None
     # By glob for a tool's name, the types that it gets; "*" stands for all.
     restore_tool_arguments: Annotated[dict[str, ToolTypes], BeforeValidator(_by_tool)] = Field(
         default={"*": ("*",)}
     )
     restore_link_hosts: Annotated[Names, AfterValidator(lambda hosts: tuple(map(str.lower, hosts)))] = ()
     note: bool = True
+
+    @property
+    def reads_attachments(self) -> bool:
+        """Whoever allows media to go unread wants the provider to see it, unless they also say how pictures go."""
+        return self.unscreened_media != "allow" or self.images is not None
 
     @property
     def tools_for_all_types(self) -> tuple[str, ...]:

@@ -19,7 +19,7 @@ _line_breaks = re.compile(r"\r\n?|\n").finditer
 
 
 class Highlight(NamedTuple):
-    """Offsets in the source. They are equal for a finding beside withheld media, whose block was rebuilt."""
+    """Offsets in the source. They are equal for a finding in or beside an attachment, whose block was rebuilt."""
 
     start: int
     end: int
@@ -79,8 +79,9 @@ def _in_json(source: Source, sanitized: Sanitized) -> Iterator[Highlight]:
             )
         elif old != new:
             starts |= dict.fromkeys((address[0], *_containers(new)), start)
+    moved_to = {id(leaf.holder): id(each.container) for each in sanitized.screened for leaf in each.leaves}
     for (holder, _, _), changes in unplaced.items():
-        start = starts.get(holder, 0)
+        start = starts.get(moved_to.get(holder, holder), 0)
         yield from (Highlight(start, start, change) for change in changes)
 
 

@@ -14,7 +14,12 @@ OFF = Treatment(Mode.OFF, DEFAULT_THRESHOLD, False, "")
 
 _has_country = re.compile(r"(?!IP_|ID_)[A-Z]{2}_").match
 _FEW = 6
-_MEDIA = {"strip": "replaced by a notice", "block": "refused", "allow": "sent unread"}
+_MEDIA = {
+    "auto": "refused, or replaced by a notice if a tool returned it",
+    "strip": "replaced by a notice",
+    "block": "refused",
+    "allow": "sent unread",
+}
 
 
 class Group(Struct):
@@ -65,11 +70,13 @@ def base_settings(base: Base) -> dict[str, str]:
     allowed = [counted(len(base.allow), "value")] if base.allow else []
     allowed += ["public figures"] if base.allow_public_figures else []
     keyed = f"keyed, one set for each {base.placeholder_scope}".replace("each deployment", "everyone")
+    painted = ", and pictures painted over" if base.images == "redact" else ""
     return {
         "Presets": ", ".join(base.presets) or "none",
         "Placeholders": keyed if base.placeholders == "keyed" else "numbered",
         "Never hidden": " and ".join(allowed) or "nothing listed",
-        "Media": _MEDIA[base.unscreened_media],
+        "Attachments": f"sent as sanitized text{painted}" if base.reads_attachments else "sent unread",
+        "Unscreened media": _MEDIA[base.unscreened_media],
         "Tool arguments": restored if tools else "not restored",
         "Links": f"restored for {', '.join(('hosts in the request', *base.restore_link_hosts))}",
         "Note to the model": "added" if base.note else "left out",

@@ -1,7 +1,22 @@
 """OpenAI's chat completions as compatible providers extend them, and the small APIs beside it: completions,
 embeddings, rerank, images and speech."""
 
-from nymgate.core.document.table import Table, always, has_signature, roles, words
+from nymgate.core.attachments.readers import SOUND
+from nymgate.core.document.places import MASK, TEXT_PART, Place
+from nymgate.core.document.table import Json, Table, always, has_signature, roles, words
+
+
+def _without_data(audio: Json, notice: str) -> Json:
+    return {key: value for key, value in audio.items() if key != "data"}
+
+
+def _is_rerank_document(document: Json) -> bool:
+    return document.keys() <= {"image", "text"}
+
+
+def _as_text(document: Json, text: str) -> Json:
+    return {"text": f"{document['text']}\n{text}" if document.get("text") else text}
+
 
 TABLE = Table(
     body=roles(
@@ -42,4 +57,25 @@ TABLE = Table(
     format_paths=(("response_format", "type"),),
     state_keys=words("audio"),
     reasoning_keys=words("reasoning reasoning_effort"),
+    attachments=(
+        *(
+            Place(path, TEXT_PART, name="document_name", types=types)
+            for key in words("image_url document_url audio_url video_url")
+            for path in (key, f"{key}.url")
+            for types in ((), (key,))
+        ),
+        *(Place(key, TEXT_PART, name="filename") for key in words("file_data file_url b64_json")),
+        Place("file.file_data", TEXT_PART, media_type="file.format", name="file.filename"),
+        Place("input_audio", TEXT_PART, cause=SOUND),
+        # An earlier answer's sound. The provider knows it by its id.
+        Place("data", None, notice=_without_data, under=("audio",), cause=SOUND),
+        # Rerank, and embeddings.
+        Place("image", _as_text, under=("documents",), only_if=_is_rerank_document, anywhere=True),
+        Place("image", _as_text, under=("input", "query"), only_if=_is_rerank_document),
+        Place("image_url", None, under=("images", "image")),
+        Place("image_url.url", None, under=("images", "image")),
+        Place("image_url", None, under=("mask",), cause=MASK, anywhere=True),
+    ),
+    beside_content=words("images image_url audio_url video_url file_url file_data b64_json"),
+    picture_fields=words("image images mask"),
 )

@@ -1,5 +1,6 @@
 """The fields that mean the same in every API, and JSON Schema's."""
 
+from nymgate.core.document.places import TEXT_PART, Place
 from nymgate.core.document.table import Table, roles, words
 
 TABLE = Table(
@@ -42,6 +43,18 @@ TABLE = Table(
     longest={"prompt_cache_key": 64, "safety_identifier": 64, "metadata": 512},
     preamble=words("tools"),
     answer_types=("", "message", "text"),
+    # MCP's and the frameworks' parts, which clients pass on as they are.
+    attachments=(
+        *(
+            Place(
+                key, TEXT_PART, media_type=media_type, name="filename", types=words("image file audio video")
+            )
+            for key, media_type in (("data", "mimeType"), ("base64", "mime_type"), ("url", ""), ("image", ""))
+        ),
+        Place("data", TEXT_PART, media_type="media_type", types=("base64",)),
+        Place("resource.blob", TEXT_PART, media_type="resource.mimeType", types=("resource",)),
+        Place("image.source.bytes", TEXT_PART),
+    ),
 )
 
 GENERATED = roles(opaque="url b64_json embedding", setting="object")

@@ -1,13 +1,47 @@
 """Google's Gemini API. Its parts have no `type`: the key under which an object stands says what it is."""
 
+import base64
 import re
+from collections.abc import Iterator
+from itertools import product
 
+from nymgate.core.document.places import Place
 from nymgate.core.document.table import Json, Table, at, roles, words
 
 
 def _both(names: str) -> str:
     """The API takes each key in camelCase and in snake_case."""
     return f"{names} {re.sub('([A-Z])', lambda found: f'_{found[1].lower()}', names)}"
+
+
+def _places(key: str, inner: str) -> Iterator[Place]:
+    """Clients also mix the two spellings."""
+    for outer, data in product(words(_both(key)), words(_both(inner))):
+        yield Place(
+            f"{outer}.{data}",
+            _text_part,
+            returned=_text_blob,
+            media_type=f"{outer}.mimeType {outer}.mime_type",
+            name=f"{outer}.displayName {outer}.display_name",
+            only_if=_is_not_uploaded,
+            anywhere=True,
+        )
+
+
+def _is_not_uploaded(part: Json) -> bool:
+    links = (
+        at(part, key, inner) for key, inner in product(words(_both("fileData")), words(_both("fileUri")))
+    )
+    return not any(_is_uploaded(link) for link in links if isinstance(link, str))
+
+
+def _text_part(part: Json, text: str) -> Json:
+    return {key: value for key, value in part.items() if key not in _MEDIA_KEYS} | {"text": text}
+
+
+def _text_blob(part: Json, text: str) -> Json:
+    """The parts of a function's response take nothing but files."""
+    return {"inlineData": {"mimeType": "text/plain", "data": base64.b64encode(text.encode()).decode()}}
 
 
 def _is_body(body: Json) -> bool:
@@ -21,6 +55,8 @@ def _listed(value: object) -> list[object]:
     return value if isinstance(value, list) else [value]
 
 
+_MEDIA_KEYS = words(_both("inlineData fileData videoMetadata mediaResolution"))
+_is_uploaded = re.compile(r"(?:https://generativelanguage\.googleapis\.com/\w+/)?files/[\w-]+").fullmatch
 _TELLING_KEYS = words(_both("generateContentRequest usageMetadata"))
 
 TABLE = Table(
@@ -68,4 +104,5 @@ TABLE = Table(
     ),
     # Its models reason unasked, and their thoughts come back sealed, with the placeholders of earlier turns.
     reasoning_keys=words("contents"),
+    attachments=(*_places("inlineData", "data"), *_places("fileData", "fileUri")),
 )

@@ -1,6 +1,17 @@
 """Anthropic's Messages API."""
 
-from nymgate.core.document.table import Table, always, has_signature, roles, words
+from nymgate.core.document.places import TEXT_PART, Place
+from nymgate.core.document.table import Json, Table, always, has_signature, roles, words
+
+
+def _is_file(block: Json) -> bool:
+    return block["source"].get("type") in ("base64", "url")
+
+
+def _text_document(block: Json, text: str) -> Json:
+    """It stays a document, with its title and citations. The result of a web fetch takes nothing else."""
+    return block | {"source": {"type": "text", "media_type": "text/plain", "data": text}}
+
 
 TABLE = Table(
     body=roles(
@@ -45,4 +56,19 @@ TABLE = Table(
     format_paths=(("output_config", "format", "type"), ("output_format", "type")),
     state_keys=words("thread container"),
     reasoning_keys=words("thinking"),
+    attachments=(
+        *(
+            Place(
+                path,
+                write,
+                TEXT_PART,
+                media_type="source.media_type",
+                name="title",
+                types=types,
+                only_if=_is_file,
+            )
+            for path in ("source.data", "source.url")
+            for write, types in ((TEXT_PART, ()), (TEXT_PART, ("image",)), (_text_document, ("document",)))
+        ),
+    ),
 )

@@ -1,6 +1,15 @@
 """OpenAI's Responses API."""
 
-from nymgate.core.document.table import Table, roles, words
+from nymgate.core.attachments.readers import SOUND
+from nymgate.core.document.places import MASK, Place, text_itself, text_part
+from nymgate.core.document.table import Json, Table, roles, words
+
+_INPUT_TEXT = text_part("input_text")
+
+
+def _without_result(call: Json, notice: str) -> Json:
+    return call | {"result": None}
+
 
 TABLE = Table(
     body=roles(
@@ -52,4 +61,23 @@ TABLE = Table(
     format_paths=(("text", "format", "type"),),
     state_keys=words("previous_response_id conversation background"),
     reasoning_keys=words("reasoning"),
+    attachments=(
+        *(
+            Place(
+                path,
+                _INPUT_TEXT,
+                name="filename",
+                types=words("input_image input_file input_audio input_video"),
+            )
+            for path in words("image_url image_url.url file_data file_url audio_url video_url")
+        ),
+        Place("image_url", None, types=("computer_screenshot",), takes_only_pictures=True),
+        Place(
+            "result", None, _without_result, types=("image_generation_call",), cause="the provider made it"
+        ),
+        Place("image_url", None, types=("image_result",), is_providers_link=True),
+        *(Place(path, text_itself, under=("output",), cause=SOUND) for path in ("frames", "audio.audio_url")),
+        Place("image_url", None, under=("input_image_mask",), cause=MASK, anywhere=True),
+        Place("source.data", None, under=("skills",), cause="it is a skill in a ZIP file", anywhere=True),
+    ),
 )
