@@ -1,12 +1,13 @@
 """The groups, in the order that they run. Each yields its tables."""
 
-from . import commands, contract, gateway, growth, sanitize, streams
+from . import commands, contract, gateway, growth, presidio_api, sanitize, streams
 
 GROUPS = {
     # First, while no other contender shares libraries with these and so lowers their PSS.
     "start": commands.start_and_memory,
     "sanitize": sanitize.shapes,
     "patterns": sanitize.patterns,
+    "presidio-api": presidio_api.guardrail,
     "turns": sanitize.turns,
     "contract": contract.endpoints,
     "growth": growth.tenfold,
@@ -18,5 +19,5 @@ GROUPS = {
     "product": gateway.whole_product,
     "streams": streams.per_token,
 }
-NEED_SPACY_MODEL = {"start", "sanitize", "product", "streams"}
+NEED_SPACY_MODEL = {"start", "sanitize", "presidio-api", "product", "streams"}
 NEED_LITELLM = {"gateway", "product", "streams"}

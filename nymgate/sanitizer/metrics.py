@@ -10,7 +10,7 @@ from .replies import Reply
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 _STATUSES = (200, 400, 401, 404, 503)
-ENDPOINTS = ("sanitize", "restore", "restore-stream")
+ENDPOINTS = ("sanitize", "restore", "restore-stream", "analyze", "anonymize", "deanonymize", "detect")
 
 
 class Metrics:

@@ -16,6 +16,7 @@ from nymgate.core import refusals
 from nymgate.sanitizer.console.page import PREVIEW_HEADERS, PREVIEW_PATH, pages
 from nymgate.sanitizer.console.reply import MAX_PASTE_BYTES
 from nymgate.sanitizer.metrics import ENDPOINTS, Metrics
+from nymgate.sanitizer.peers.pystino import health_fields
 from nymgate.sanitizer.replies import HttpError, Reply, opens_as_answer, refused
 from nymgate.sanitizer.storage.store import StoreError
 from nymgate.sanitizer.workers.dispatch import Dispatcher
@@ -23,6 +24,7 @@ from nymgate.sanitizer.workers.lanes import Overloaded
 from nymgate.sanitizer.workers.process import WorkerFault
 
 from .exchange import Handler, Request, Response
+from .peer_endpoints import PeerEndpoints
 from .reading import TooLarge, read_body
 from .restore_stream import restore_stream
 
@@ -34,11 +36,13 @@ class Endpoints:
         self._settings = settings = dispatcher.jobs.setup.settings
         self._credential = settings.auth.header() if settings.auth else None
         self._version = version("nymgate")
+        self._peers = PeerEndpoints(dispatcher)
         # What is fetched with GET holds no content, and is open to probes. Every POST needs auth.
         self._gets: dict[str, Handler] = {
             "/healthz": self._healthz,
             "/readyz": self._readyz,
             "/metrics": self._scrape,
+            **self._peers.gets,
             **pages(self._credential[0] if self._credential else ""),
         }
         self._posts = {
@@ -46,6 +50,7 @@ class Endpoints:
             "/restore": self._restore,
             "/restore-stream": self._stream,
             PREVIEW_PATH: self._preview,
+            **self._peers.posts,
         }
 
     async def __call__(self, request: Request) -> Response:
@@ -60,7 +65,7 @@ class Endpoints:
             facts["code"] = failure.code
             if failure.status >= 500:
                 facts["cause"] = str(error) if isinstance(error, StoreError | WorkerFault) else error
-            result = Response(failure.status, failure.body)
+            result = self._peers.error(request, failure) or Response(failure.status, failure.body)
         if isinstance(result, Reply):
             self._metrics.record_reply(result)
             facts = _facts(result)
@@ -105,6 +110,8 @@ class Endpoints:
             given = request.headers.get(header, "")
             if header == "authorization" and given[:7].lower() == "bearer ":
                 given = f"Bearer {given[7:]}"
+            if password := self._peers.basic_password(request):
+                given = ("Bearer " if header == "authorization" else "") + password.decode(errors="replace")
             if not hmac.compare_digest(given.encode(errors="replace"), expected.encode(errors="replace")):
                 raise HttpError(401, "unauthorized", f"The {header} header is missing or wrong.")
 
@@ -157,6 +164,7 @@ class Endpoints:
             "version": self._version,
             "key_fingerprint": jobs.state.keys.fingerprint,
             "entities": sorted(jobs.setup.policy.entity_types),
+            **health_fields(jobs.setup.settings, jobs.setup.policy),
         }
         return Response(200, msgspec.json.encode(health))
 

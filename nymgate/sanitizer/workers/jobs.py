@@ -25,6 +25,9 @@ from nymgate.core.scanning import Batch, Scanned
 from nymgate.core.setup import Setup
 from nymgate.sanitizer.config import ServiceSettings
 from nymgate.sanitizer.console.reply import begin_preview
+from nymgate.sanitizer.peers.analyzer import begin_analysis
+from nymgate.sanitizer.peers.anonymizer import anonymize, deanonymize
+from nymgate.sanitizer.peers.pystino import begin_detection
 from nymgate.sanitizer.replies import Reply, opens_as_answer, refused, unknown_token
 from nymgate.sanitizer.storage.state import State
 from nymgate.sanitizer.storage.vault import Lineage
@@ -100,6 +103,20 @@ class Jobs:
 
     def scan_for_preview(self, batch: Batch) -> Scanned:
         return self._console_engine.scanner.scan(batch)
+
+    def analyze(self, body: bytes) -> Reply | Pause[Batch, Scanned, Reply]:
+        batches, finish = begin_analysis(self.engine, body)
+        return finish_or_pause(batches, Jobs.scan, finish)
+
+    def detect(self, body: bytes) -> Reply | Pause[Batch, Scanned, Reply]:
+        batches, finish = begin_detection(self.engine, body)
+        return finish_or_pause(batches, Jobs.scan, finish)
+
+    def anonymize(self, body: bytes) -> Reply:
+        return Reply(anonymize(body))
+
+    def deanonymize(self, body: bytes) -> Reply:
+        return Reply(deanonymize(body))
 
     def restore(self, body: bytes) -> Reply:
         request = decode(body, _RESTORE)
