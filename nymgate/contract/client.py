@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import re
 import ssl
 from collections.abc import Callable, Mapping
 from typing import TypeVar
@@ -21,7 +22,7 @@ from .envelopes import (
     SanitizeReply,
     SanitizeRequest,
 )
-from .errors import ContractError, StatusError, TransportError, ViolationError
+from .errors import ContractError, OverloadedError, StatusError, TransportError, ViolationError
 from .wire import TooDeepError, decode
 
 MAX_REPLY_BYTES = 256 * 1024 * 1024
@@ -32,6 +33,7 @@ KEEPALIVE_SECONDS = 4.0
 _ENCODER = msgspec.json.Encoder()
 _SANITIZE_REPLY = msgspec.json.Decoder(SanitizeReply)
 _RESTORE_REPLY = msgspec.json.Decoder(RestoreReply)
+_says_overloaded = re.compile(rb'"code"\s*:\s*"overloaded"').search
 
 ReplyT = TypeVar("ReplyT", SanitizeReply, RestoreReply)
 
@@ -116,6 +118,8 @@ class SanitizerClient:
             raise TransportError(f"no answer within {allowance:g} s") from None
         except HTTP_ERRORS as error:
             raise TransportError(f"the connection failed ({type(error).__name__})") from None
+        if response.status == 503 and _says_overloaded(reply or b""):
+            raise OverloadedError(response.status)
         if not 200 <= response.status < 300:
             raise StatusError(response.status)
         if reply is None:

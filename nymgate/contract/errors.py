@@ -21,5 +21,9 @@ class StatusError(ContractError):
         self.status = status
 
 
+class OverloadedError(StatusError):
+    """The sanitizer works, but other requests were in the way. That is no outage."""
+
+
 class ViolationError(ContractError):
     """The other party sent something that the contract forbids."""

@@ -32,6 +32,7 @@ STATUSES = {
     "answer_too_large": 502,
     "tool_call_stopped": 502,
     "store_unavailable": 503,
+    "pii_sanitizer_overloaded": 503,
     "provider_timeout": 504,
 }
 

@@ -140,6 +140,15 @@ def test_a_failed_request_leg_follows_the_failure_mode(mocked, provider, mock, f
     assert opened.metric("nymgate_gateway_unsanitized_requests_total") == 1
 
 
+@pytest.mark.parametrize("mode", ["fail_open", "fail_closed"])
+def test_a_busy_sanitizer_is_a_503_to_retry_in_both_modes(mocked, provider, mock, mode):
+    gateway, seen = mocked(failure_mode=mode, max_retries=0), len(provider.requests)
+    mock.script("/sanitize", web.json_response({"error": {"code": "overloaded"}}, status=503))
+    response = gateway.ask(MAIL)
+    assert (response.status_code, response.json()["error"]["code"]) == (503, "pii_sanitizer_overloaded")
+    assert len(provider.requests) == seen
+
+
 def test_retries(mocked, mock):
     gateway = mocked(max_retries=2)
     mock.script(

@@ -6,7 +6,7 @@ from msgspec import Raw
 
 from nymgate.contract.client import SanitizerClient
 from nymgate.contract.envelopes import Direction, Finding, SanitizeReply, SanitizeRequest
-from nymgate.contract.errors import ContractError, ViolationError
+from nymgate.contract.errors import ContractError, OverloadedError, ViolationError
 from nymgate.contract.wire import TooDeepError
 from nymgate.gateway.config.sanitizer import PiiSanitizer
 from nymgate.gateway.documents import Document, Fields, encode, give_way, parse_fields
@@ -43,6 +43,12 @@ class SanitizeCalls:
         except TooDeepError:
             # The caller's content did this, so it is no outage.
             raise GatewayError("too_deep", "The request body is nested too deeply.") from None
+        except OverloadedError:
+            # Under fail_open too: another tenant's load must not send this one's data out.
+            raise GatewayError(
+                "pii_sanitizer_overloaded",
+                "The request was not sent, because the sanitizer is busy. Try again.",
+            ) from None
         except ContractError as error:
             self._outage(exchange, error)
             return SanitizedRequest(_addressed(document.fields, document, exchange), failed_open=True)
