@@ -54,6 +54,8 @@ class ServiceSettings(CoreSettings):
 
     max_body_bytes: int = Field(default=64 * 1024 * 1024, gt=0)
     worker_memory_bytes: int = Field(default=4 << 30, ge=64 << 20)
+    # Above the time for which a gateway waits for a silent provider.
+    stream_idle_secs: float = Field(default=3600, gt=0)
     max_queue: int = Field(default=2048, ge=0)
     # Below a gateway's default timeout, so that a slow scan ends in a refusal and not in fail_open.
     scan_timeout_ms: int = Field(default=4000, gt=0)

@@ -9,7 +9,7 @@ from h2 import events
 from h2.errors import ErrorCodes
 
 from nymgate.common.logs import log
-from nymgate.common.serving import KEEPALIVE_SECONDS
+from nymgate.common.serving import HEAD_SECONDS, KEEPALIVE_SECONDS
 from nymgate.contract.errors import TransportError
 from nymgate.contract.http2 import MAX_STREAMS, Http2Link, Http2Stream
 
@@ -22,10 +22,13 @@ _LINGER_SECONDS = 10.0
 
 
 class ServerLink(Http2Link):
-    def __init__(self, handler: Handler, links: set["ServerLink"]) -> None:
+    def __init__(
+        self, handler: Handler, links: set["ServerLink"], head_seconds: float = HEAD_SECONDS
+    ) -> None:
         super().__init__(client_side=False)
         self._handler = handler
         self._links = links
+        self._head_seconds = head_seconds
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._unanswered: set[int] = set()
         self._resets, self._resets_since = 0, 0.0
@@ -34,7 +37,8 @@ class ServerLink(Http2Link):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._links.add(self)
         super().connection_made(transport)
-        self._watch_idleness(-1)
+        # Only a connection that has brought a whole request is kept for long.
+        self._idle = asyncio.get_running_loop().call_later(self._head_seconds, self._watch_idleness, 0)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._links.discard(self)

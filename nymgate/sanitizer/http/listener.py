@@ -12,7 +12,8 @@ from .http1 import over_http1
 from .http2 import ServerLink
 
 _HTTP2_PREFACE = b"PRI * HTTP/2.0"
-_FIRST_BYTES_SECONDS = 60.0
+# For the first bytes of a connection, and again for the head of a request.
+HEAD_SECONDS = 30.0
 
 
 def tls_context(tls: Tls) -> ssl.SSLContext:
@@ -36,7 +37,7 @@ def tls_context(tls: Tls) -> ssl.SSLContext:
 class Listener:
     def __init__(self, handler: Handler) -> None:
         self._handler = handler
-        self._http1 = Http1Server(over_http1(handler))
+        self._http1 = Http1Server(over_http1(handler), lambda: HEAD_SECONDS)
         self._links: set[ServerLink] = set()
 
     def __call__(self) -> asyncio.Protocol:
@@ -48,7 +49,7 @@ class Listener:
 
     def protocol_for(self, first_bytes: bytes) -> asyncio.Protocol:
         return (
-            ServerLink(self._handler, self._links)
+            ServerLink(self._handler, self._links, HEAD_SECONDS)
             if first_bytes.startswith(_HTTP2_PREFACE)
             else self._http1()
         )
@@ -73,7 +74,7 @@ class _Undecided(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
-        self._timer = asyncio.get_running_loop().call_later(_FIRST_BYTES_SECONDS, transport.close)
+        self._timer = asyncio.get_running_loop().call_later(HEAD_SECONDS, transport.close)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()

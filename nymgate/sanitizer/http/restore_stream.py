@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncGenerator
 
 import msgspec
@@ -22,6 +23,26 @@ from .reading import READ_SECONDS
 _OPEN = msgspec.json.Decoder(StreamOpen)
 # The second header keeps nginx from buffering the replies.
 _HEADERS = {"content-type": NDJSON, "x-accel-buffering": "no"}
+
+
+class _IdleLimit:
+    """Cancels this task when a peer has neither sent nor read for too long. A timer for each line would cost more."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._task = seconds, asyncio.current_task()
+        self.last_active, self.has_passed = time.monotonic(), False
+        self._check()
+
+    def stop(self) -> None:
+        self._timer.cancel()
+
+    def _check(self) -> None:
+        left = self.last_active + self._seconds - time.monotonic()
+        self._timer = asyncio.get_running_loop().call_later(max(left, 0.01), self._check)
+        if left <= 0 and self._task:
+            self.has_passed = True
+            self.stop()
+            self._task.cancel()
 
 
 async def restore_stream(request: Request, dispatcher: Dispatcher, metrics: Metrics) -> Response:
@@ -63,6 +84,7 @@ async def _replies(
                 raise AbortStream from None
         return b"".join(replies)
 
+    idle = _IdleLimit(dispatcher.jobs.setup.settings.stream_idle_secs)
     metrics.open_streams.inc()
     try:
         while True:
@@ -76,6 +98,7 @@ async def _replies(
             if responder.ended or not more:
                 return
             more = bool(data := await request.read())
+            idle.last_active = time.monotonic()
             # The last line may lack its newline.
             lines = splitter.feed(data or b"\n")
     except ViolationError as error:
@@ -85,6 +108,10 @@ async def _replies(
             yield await deliverable()
         raise AbortStream from None
     finally:
+        idle.stop()
+        if idle.has_passed:
+            violation = "the stream was idle for sanitizer.stream_idle_secs"
+            metrics.stream_errors.inc()
         metrics.open_streams.dec()
         metrics.record_reply(Reply(b"", restored=restorer.restored, unresolved=restorer.unresolved))
         log(
