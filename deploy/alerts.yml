@@ -35,7 +35,7 @@ groups:
           action: |
             Nothing leaks, but callers get pii_sanitizer_unavailable. The gateway's sanitizer_failed log lines say why:
             a failed connection (is the sanitizer up?), HTTP 401 (the two sides' tokens differ),
-            HTTP 503 (a full queue, or the vault is down) or a time-out (add workers, or raise timeout_ms).
+            HTTP 503 (the vault is down) or a time-out (add workers, or raise timeout_ms).
 
       - alert: NymgateContentRefused
         expr: sum by (job, code) (increase(nymgate_sanitizer_refusals_total[15m])) > 5
@@ -45,6 +45,7 @@ groups:
           action: |
             pii_blocked: a block rule matches; the sanitizer's log names the rule and the trace id. Talk to the caller.
             truncated: raise the gateway's pii_sanitizer.max_body_bytes. scan_deadline: add CPU, or raise scan_timeout_ms.
+            scan_memory: raise worker_memory_bytes. scan_failed: the log line of that name says where; please report it.
             unknown_entity_type: correct pii_sanitizer.entities. Other codes: a client sends what cannot be screened.
 
       - alert: NymgateRestoreErrors
@@ -80,9 +81,31 @@ groups:
         annotations:
           summary: "The scan queue at {{ $labels.instance }} is full or nearly so"
           action: |
-            Past the limit the sanitizer answers 503, and the gateway's failure mode decides what follows.
+            Those who wait too long get a 503 to retry. Rolter under fail_open sends their requests unsanitized instead.
             Add workers and CPU, or replicas; a longer max_queue only makes callers wait.
             If nymgate_sanitizer_worker_restarts_total rises too, look for worker_replaced in the log.
+
+      - alert: NymgatePlaceholderKeyChanged
+        expr: |
+          count by (job) (count by (job, fingerprint) (last_over_time(nymgate_sanitizer_placeholder_key[6h]))) > 1
+          or
+          max by (job) (nymgate_sanitizer_placeholder_key_lost) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "A sanitizer has another placeholder key than before, or than its replicas"
+          action: |
+            Values get other placeholders: stored embeddings no longer match, and restored values are forgotten.
+            Unless you rotated the key, put the old placeholder.key or NYMGATE_PLACEHOLDER_KEY back and restart.
+            The log has placeholder_key_lost, or placeholder_key_created if the whole state folder was gone.
+
+      - alert: NymgateStateDamaged
+        expr: nymgate_sanitizer_damaged_files > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has set a damaged file aside"
+          action: |
+            It serves again, with an empty file. If that was vault.db, earlier tokens and restored values are forgotten.
+            The store_damaged log line names the file. Check the disk, then move or delete the *.damaged-* files.
 
       - alert: NymgateSanitizerDown
         expr: up{job="nymgate-sanitizer"} == 0 or absent(up{job="nymgate-sanitizer"})

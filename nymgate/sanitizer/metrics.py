@@ -1,9 +1,14 @@
 """What Prometheus scrapes. Every label comes from a fixed set or from the config."""
 
+from glob import glob
+from pathlib import Path
+
 from prometheus_client import Counter, Gauge, Histogram
 
+from nymgate.common.files import DAMAGED
 from nymgate.common.metrics import new_registry
 from nymgate.core import refusals
+from nymgate.core.keys import Keys
 from nymgate.core.policy.resolve import Policy
 
 from .replies import Reply
@@ -20,8 +25,8 @@ class Metrics:
         def counter(name: str, about: str, *labels: str) -> Counter:
             return Counter(f"nymgate_sanitizer_{name}", about, labels, registry=registry)
 
-        def gauge(name: str, about: str) -> Gauge:
-            return Gauge(f"nymgate_sanitizer_{name}", about, registry=registry)
+        def gauge(name: str, about: str, *labels: str) -> Gauge:
+            return Gauge(f"nymgate_sanitizer_{name}", about, labels, registry=registry)
 
         self._requests = counter("requests", "Finished requests.", "endpoint", "status")
         self._findings = counter("findings", "Values found.", "entity_type", "mode")
@@ -40,6 +45,9 @@ class Metrics:
         self.queue_depth = gauge("queue_depth", "Scans waiting for a worker.")
         self.queue_capacity = gauge("queue_capacity", "Scans that may wait.")
         self.open_streams = gauge("open_streams", "Restore streams in progress.")
+        self._key = gauge("placeholder_key", "Always 1. The label tells keys apart.", "fingerprint")
+        self._key_lost = gauge("placeholder_key_lost", "1 if this start replaced a key that was missing.")
+        self._damaged = gauge("damaged_files", "State files that have been set aside.")
         seconds = Histogram(
             "nymgate_sanitizer_request_seconds",
             "Time to answer; for a restore stream, to open it.",
@@ -55,6 +63,11 @@ class Metrics:
             self._refusals.labels(code)
         for reason in ("crash", "deadline", "memory"):
             self.worker_restarts.labels(reason)
+
+    def watch_state(self, keys: Keys, folder: Path) -> None:
+        self._key.labels(keys.fingerprint).set(1)
+        self._key_lost.set(keys.replaces_lost)
+        self._damaged.set_function(lambda: len(glob(f"*{DAMAGED}*[0-9]", root_dir=folder)))
 
     def expect_findings(self, policy: Policy) -> None:
         """A counter that starts at zero shows its first increase in a rate."""

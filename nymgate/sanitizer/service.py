@@ -4,6 +4,7 @@ import asyncio
 import dataclasses
 import socket
 import ssl
+from contextlib import suppress
 
 from nymgate.common.config import ConfigFile
 from nymgate.common.reload import log_reloaded, watch_config
@@ -16,6 +17,7 @@ from .http.endpoints import Endpoints
 from .http.listener import Listener, tls_context
 from .metrics import Metrics
 from .storage.state import State
+from .storage.store import StoreError
 from .workers.dispatch import Dispatcher
 from .workers.jobs import Jobs
 
@@ -32,6 +34,7 @@ def run(file: ConfigFile) -> None:
 async def _serve(file: ConfigFile, jobs: Jobs, listener: socket.socket, tls: ssl.SSLContext | None) -> None:
     metrics = Metrics()
     metrics.expect_findings(jobs.setup.policy)
+    metrics.watch_state(jobs.state.keys, jobs.setup.settings.state_dir)
     dispatcher = Dispatcher(jobs, metrics)
     deny_lists = deny_list_files(file)
 
@@ -56,3 +59,5 @@ async def _serve(file: ConfigFile, jobs: Jobs, listener: socket.socket, tls: ssl
         for chore in chores:
             chore.cancel()
         dispatcher.close()
+        with suppress(StoreError):
+            jobs.state.keep_key()

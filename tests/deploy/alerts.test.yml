@@ -119,3 +119,24 @@ tests:
       - { series: 'nymgate_config_reload_ok{instance="mended"}', values: 1 0 1 1 }
     promql_expr_test:
       - { expr: *firing, eval_time: 3m, exp_samples: [{ labels: '{alertname="NymgateConfigRejected", instance="stuck"}', value: 1 }] }
+
+  - name: a key that changes over a restart or was lost, and a damaged file
+    interval: 1m
+    input_series:
+      - { series: 'nymgate_sanitizer_placeholder_key{job="changed",fingerprint="a"}', values: 1x5 }
+      - { series: 'nymgate_sanitizer_placeholder_key{job="changed",fingerprint="b"}', values: _x30 1x400 }
+      - { series: 'nymgate_sanitizer_placeholder_key{job="same",instance="1",fingerprint="a"}', values: 1x430 }
+      - { series: 'nymgate_sanitizer_placeholder_key{job="same",instance="2",fingerprint="a"}', values: 1x430 }
+      - { series: 'nymgate_sanitizer_placeholder_key_lost{job="same"}', values: 0x430 }
+      - { series: 'nymgate_sanitizer_placeholder_key_lost{job="lost"}', values: 1x5 0x425 }
+      - { series: 'nymgate_sanitizer_damaged_files{instance="damaged"}', values: 0x5 1x5 }
+      - { series: 'nymgate_sanitizer_damaged_files{instance="sound"}', values: 0x10 }
+    promql_expr_test:
+      - expr: &key 'count by (job) (ALERTS{alertname="NymgatePlaceholderKeyChanged", alertstate="firing"})'
+        eval_time: 2m
+        exp_samples: [{ labels: '{job="lost"}', value: 1 }]
+      - { expr: *key, eval_time: 31m, exp_samples: [{ labels: '{job="changed"}', value: 1 }] }
+      - { expr: *key, eval_time: 420m }
+      - expr: 'count by (instance) (ALERTS{alertname="NymgateStateDamaged", alertstate="firing"})'
+        eval_time: 8m
+        exp_samples: [{ labels: '{instance="damaged"}', value: 1 }]

@@ -12,13 +12,13 @@ from typing import TypeVar
 
 from prometheus_client import Counter
 
+from nymgate.common.files import inode_at, is_damage, set_aside
 from nymgate.common.logs import log
 
 from .stores import StoreError
 
 _FLUSH_SECONDS = 0.1
 _KEYS_PER_QUERY = 500
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _SCHEMA = """
     PRAGMA journal_mode = WAL;
     CREATE TABLE IF NOT EXISTS v1 (key TEXT PRIMARY KEY, value BLOB, expires REAL);
@@ -131,7 +131,7 @@ class _File:
 
     @property
     def is_in_use(self) -> bool:
-        return self._database is not None or self._inode_at_path() != 0
+        return self._database is not None or inode_at(self.path) != 0
 
     def use(self, work: Callable[[sqlite3.Connection], T]) -> T:
         try:
@@ -139,9 +139,9 @@ class _File:
         except (sqlite3.Error, OSError) as error:
             # A connection keeps its troubles, such as having been opened read-only.
             self.close()
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _DAMAGE:
+            if not is_damage(error):
                 raise
-        self._set_aside()
+        set_aside(self.path)
         return work(self._connection())
 
     def close(self) -> None:
@@ -150,7 +150,7 @@ class _File:
             self._database = None
 
     def _connection(self) -> sqlite3.Connection:
-        if self._database and self._inode != self._inode_at_path():
+        if self._database and self._inode != inode_at(self.path):
             # The file was deleted or replaced, but can still be read through the open connection.
             copy = sqlite3.connect("")
             self._database.backup(copy)
@@ -161,7 +161,7 @@ class _File:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not self.path.exists():
                 self.path.touch(mode=0o600)
-            self._database, self._inode = sqlite3.connect(self.path), self._inode_at_path()
+            self._database, self._inode = sqlite3.connect(self.path), inode_at(self.path)
             self._database.executescript(f"{_SCHEMA} PRAGMA synchronous = {self._synchronous};")
         if self._rescued:
             with self._database:
@@ -170,16 +170,3 @@ class _File:
             self._rescued.close()
             self._rescued = None
         return self._database
-
-    def _inode_at_path(self) -> int:
-        try:
-            return self.path.stat().st_ino
-        except OSError:
-            return 0
-
-    def _set_aside(self) -> None:
-        aside = f"{self.path}.damaged-{time.time_ns() // 1_000_000}"
-        for ending in ("-wal", "-shm", ""):
-            with suppress(FileNotFoundError):
-                Path(f"{self.path}{ending}").rename(aside + ending)
-        log(logging.ERROR, "store_damaged", store=str(self.path), moved_to=aside)

@@ -59,9 +59,6 @@ class StoredSpans:
     def purge(self, tenant: Tenant) -> int:
         return self._store.delete(f"{_NAMESPACE}{tenant_glob(tenant)}*")
 
-    def sweep(self) -> None:
-        self._store.sweep()
-
     def _bypass(self, error: StoreError) -> None:
         if not self._failing:
             log(logging.WARNING, "span_cache_bypassed", cause=str(error))

@@ -1,19 +1,32 @@
-"""The embedded store: one file that all workers share."""
+"""The embedded store: one file that all workers share.
 
+Each use first checks that the path still leads to the file that is open. So when the file is deleted, or one worker
+finds it damaged and sets it aside, all of them move on to the same new file.
+"""
+
+import fcntl
+import logging
+import os
 import shutil
 import sqlite3
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from .store import StoreError
+from nymgate.common.files import COMPANIONS, inode_at, is_damage, set_aside, sqlite_code
+from nymgate.common.logs import log
+
+from .store import PROBE, StoreError
 
 T = TypeVar("T")
 
 FORMAT = 1
 _KEYS_PER_QUERY = 500
 _ROWS_PER_SWEEP = 2000
+_ROWS_PER_WRITE = 500
+_SECONDS_BETWEEN_WRITES = 0.002
 # Erasing needs room for its journal, so a file that had filled the disk could never be swept again.
 _RESERVED_BYTES = 32 * 1024 * 1024
 
@@ -35,6 +48,7 @@ class SqliteStore:
         self._path = path
         self._max_rows = max_rows
         self._connection: sqlite3.Connection | None = None
+        self._inode = 0
 
     def get(self, keys: Sequence[str]) -> dict[str, bytes]:
         def select(db: sqlite3.Connection) -> dict[str, bytes]:
@@ -52,17 +66,30 @@ class SqliteStore:
         rows = [(key, expires, value) for key, value in values.items()]
 
         def insert(db: sqlite3.Connection) -> None:
-            disk = shutil.disk_usage(self._path.parent)
-            if nearly_full := not urgent and disk.free < min(_RESERVED_BYTES, disk.total // 2):
+            if nearly_full := not urgent and self._is_nearly_full():
                 # This means the present size, so room that a sweep has freed is still used.
                 db.execute("PRAGMA max_page_count = 1")
             try:
-                db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
+                db.executemany(
+                    "INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows[start : start + _ROWS_PER_WRITE]
+                )
             finally:
                 if nearly_full:
                     db.execute(f"PRAGMA max_page_count = {2**32 - 2}")
 
-        self._run(insert)
+        for start in range(0, len(rows), _ROWS_PER_WRITE):
+            if start:
+                # Writers poll for the lock, and would never find it free.
+                time.sleep(_SECONDS_BETWEEN_WRITES)
+            self._run(insert)
+
+    def check(self) -> None:
+        self.put(PROBE, 1)
+        # The probe fits where the last one was.
+        if self._run(
+            lambda db: self._is_nearly_full() and not db.execute("PRAGMA freelist_count").fetchone()[0]
+        ):
+            raise StoreError(f"{self._path.name}: the disk is full")
 
     def delete(self, glob: str) -> int:
         def erase(db: sqlite3.Connection) -> int:
@@ -89,25 +116,72 @@ class SqliteStore:
         while self._run(lambda db: db.execute(query, (bound, _ROWS_PER_SWEEP)).rowcount) == _ROWS_PER_SWEEP:
             pass
 
+    def _is_nearly_full(self) -> bool:
+        disk = shutil.disk_usage(self._path.parent)
+        return disk.free < min(_RESERVED_BYTES, disk.total // 2)
+
     def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
         try:
-            with self._connection or self._connect() as db:
+            try:
+                with self._current() as db:
+                    return work(db)
+            except sqlite3.Error as error:
+                if not is_damage(error):
+                    raise
+            with self._folder_lock():
+                # Another worker may have been first.
+                if self._inode == inode_at(self._path):
+                    set_aside(self._path)
+            with self._connect() as db:
                 return work(db)
-        except sqlite3.Error as error:
-            raise StoreError(f"{self._path.name}: {error}") from None
-        except OSError as error:
-            raise StoreError(f"{self._path.name}: {error.strerror}") from None
+        except (sqlite3.Error, OSError) as error:
+            # A connection keeps its troubles, such as having been opened read-only.
+            if sqlite_code(error) not in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL):
+                self.close()
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise StoreError(f"{self._path.name}: {cause}") from None
+
+    def _current(self) -> sqlite3.Connection:
+        return (
+            self._connection if self._connection and self._inode == inode_at(self._path) else self._connect()
+        )
 
     def _connect(self) -> sqlite3.Connection:
-        if not self._path.exists():
-            self._path.touch(mode=0o600)
-        db = sqlite3.connect(self._path, timeout=0.5 if self._max_rows else 2.0)
-        (version,) = db.execute("PRAGMA user_version").fetchone()
+        self.close()
+        with self._folder_lock():
+            if not self._path.exists():
+                self._create()
+            self._inode = inode_at(self._path)
+            for ending in COMPANIONS:
+                # They are made with the mode that the file had then, which may have been read-only.
+                with suppress(OSError):
+                    shutil.copymode(self._path, f"{self._path}{ending}")
+            db = self._connection = sqlite3.connect(self._path, timeout=0.5 if self._max_rows else 2.0)
+            (version,) = db.execute("PRAGMA user_version").fetchone()
+            if version == 0:
+                db.executescript(_SCHEMA)
         if version > FORMAT:
+            self.close()
             raise StoreError(f"{self._path.name} has format {version}, which needs a newer Nymgate")
-        if version == 0:
-            db.executescript(_SCHEMA)
         db.execute(f"PRAGMA synchronous = {'OFF' if self._max_rows else 'NORMAL'}")
         db.execute(f"PRAGMA journal_size_limit = {16 << 20}")
-        self._connection = db
         return db
+
+    def _create(self) -> None:
+        if self._inode:
+            log(logging.WARNING, "store_recreated", store=str(self._path))
+        # Those of a deleted file would pass for the new one's.
+        for ending in COMPANIONS:
+            Path(f"{self._path}{ending}").unlink(missing_ok=True)
+        self._path.touch(mode=0o600)
+
+    @contextmanager
+    def _folder_lock(self) -> Iterator[None]:
+        """Held while a file is opened, made or set aside."""
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder = os.open(self._path.parent, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(folder)

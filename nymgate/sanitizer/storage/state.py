@@ -10,7 +10,7 @@ from nymgate.sanitizer.config import ServiceSettings
 from .memory import StoredMemory
 from .span_cache import MAX_ROWS, StoredSpans
 from .sqlite import SqliteStore
-from .store import StoreError
+from .store import Store, StoreError
 from .valkey import ValkeyStore
 from .vault import Vault
 
@@ -21,6 +21,7 @@ class State:
     vault: Vault
     spans: StoredSpans
     memory: StoredMemory
+    stores: tuple[Store, ...]
 
     @classmethod
     def open(cls, settings: ServiceSettings) -> "State":
@@ -29,24 +30,32 @@ class State:
         if settings.vault_url:
             password = secret_from_env(settings.vault_password_env) if settings.vault_password_env else None
             shared = ValkeyStore(settings.vault_url, password)
-            return cls(keys, Vault(shared), StoredSpans(shared, keys), StoredMemory(shared, settings))
+            return cls(
+                keys, Vault(shared), StoredSpans(shared, keys), StoredMemory(shared, settings), (shared,)
+            )
         try:
-            settings.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
             with closing(SqliteStore(settings.state_dir / "vault.db")) as store:
                 store.get(["probe"])
-        except (OSError, StoreError) as error:
+        except StoreError as error:
             raise unusable_state_dir(settings.state_dir, error) from None
+        cache = SqliteStore(settings.state_dir / "spans.db", max_rows=MAX_ROWS)
         return cls(
-            keys, Vault(store), StoredSpans(_span_store(settings), keys), StoredMemory(store, settings)
+            keys, Vault(store), StoredSpans(cache, keys), StoredMemory(store, settings), (store, cache)
         )
 
+    def check(self) -> None:
+        """Mends what can be mended, and raises StoreError for the rest."""
+        self.keep_key()
+        for store in self.stores:
+            store.check()
 
-def _span_store(settings: ServiceSettings) -> SqliteStore:
-    with closing(SqliteStore(settings.state_dir / "spans.db", max_rows=MAX_ROWS)) as store:
+    def sweep(self) -> None:
+        self.keep_key()
+        for store in self.stores:
+            store.sweep()
+
+    def keep_key(self) -> None:
         try:
-            store.get(["probe"])
-        except StoreError:
-            # It is written without syncing, so a power cut can damage it. It is only a cache.
-            for path in settings.state_dir.glob("spans.db*"):
-                path.unlink()
-    return store
+            self.keys.write_back()
+        except OSError as error:
+            raise StoreError(f"the placeholder key's file: {error.strerror}") from None

@@ -7,6 +7,8 @@ from typing import Protocol
 
 from nymgate.contract.envelopes import Tenant
 
+PROBE = {"nymgate:probe": b""}
+
 
 class StoreError(Exception):
     """The store cannot be used just now. The message names the cause and no data."""
@@ -18,6 +20,9 @@ class Store(Protocol):
 
     def put(self, values: Mapping[str, bytes], ttl: int, *, urgent: bool = False) -> None:
         """An `urgent` write may use the room that a store keeps free."""
+
+    def check(self) -> None:
+        """Raise StoreError unless a write would succeed now."""
 
     def delete(self, glob: str) -> int: ...
 

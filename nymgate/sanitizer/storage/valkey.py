@@ -10,7 +10,7 @@ from valkey.retry import Retry
 
 from nymgate.common.valkey import connection_options
 
-from .store import StoreError
+from .store import PROBE, StoreError
 
 T = TypeVar("T")
 
@@ -45,6 +45,9 @@ class ValkeyStore:
         for key, value in values.items():
             pipeline.set(key, value, ex=ttl)
         self._run(pipeline.execute)
+
+    def check(self) -> None:
+        self.put(PROBE, 1)
 
     def delete(self, glob: str) -> int:
         erased, cursor = 0, None

@@ -116,12 +116,6 @@ class Vault:
     def purge(self, tenant: Tenant) -> int:
         return self._store.delete(f"{_NAMESPACE}{tenant_glob(tenant)}*")
 
-    def check(self) -> None:
-        self._store.get([f"{_NAMESPACE}probe"])
-
-    def sweep(self) -> None:
-        self._store.sweep()
-
     def _keep(self, rows: dict[bytes, _Row], tenant: Tenant, ttl: int, changed: _Row | None = None) -> None:
         now, longer = time.time(), ttl + ttl // 30 + 1
         if changed:

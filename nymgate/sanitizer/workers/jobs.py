@@ -150,11 +150,10 @@ class Jobs:
         self.engine.remember(restored, tenant)
 
     def check(self) -> None:
-        self.state.vault.check()
+        self.state.check()
 
     def sweep(self) -> None:
-        self.state.vault.sweep()
-        self.state.spans.sweep()
+        self.state.sweep()
 
     def _reply(
         self, envelope: Envelope, draft: Draft, sanitized: Sanitized, lineage: Lineage | None
