@@ -1,5 +1,6 @@
 """Gemini's native API, with the official SDK against a loopback provider."""
 
+import base64
 import json
 
 import httpx
@@ -81,6 +82,20 @@ def test_json_mode_stays_valid(client, stream):
     schema = {"type": "object", "properties": {"text": {"type": "string", "description": f"For {NAME}"}}}
     config = {"response_mime_type": "application/json", "response_schema": schema}
     assert json.loads(text_of(parts_of(client, stream, contents=text, config=config))) == {"text": text}
+
+
+@pytest.mark.parametrize("kind", ["text/csv", "application/octet-stream"])
+def test_inline_data_is_read_or_withheld(gateway, provider, kind):
+    data = f"email\n{EMAIL}\n".encode() if kind == "text/csv" else bytes(range(256))
+    blob = {"inlineData": {"mimeType": kind, "data": base64.b64encode(data).decode()}}
+    returned = {"functionResponse": {"name": "read", "response": {}, "parts": [blob]}}
+    provider.script(lambda got: gemini.answer(got.json["contents"][0]["parts"][:1]))
+    reply = gateway.http.post(GENERATE, json={"contents": [{"parts": [blob, returned]}]})
+    own, tools = provider.last.json["contents"][0]["parts"]
+    from_tool = base64.b64decode(tools["functionResponse"]["parts"][0]["inlineData"]["data"]).decode()
+    for text in (own["text"], from_tool):
+        assert EMAIL not in text and ("<EMAIL_ADDRESS_" if kind == "text/csv" else "withheld") in text
+    assert (EMAIL in reply.text) == (kind == "text/csv")
 
 
 def test_counting_and_embedding(client, provider):

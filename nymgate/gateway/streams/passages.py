@@ -13,6 +13,8 @@ from .changes import Change, changes_between, position_in_new
 
 # How much must follow a sentence before it goes out.
 _LOOKAHEAD = 32
+# Short lines go out together, since each passage costs a call.
+_SHORTEST_PASSAGE = 48
 # Text that has no sentence's end is cut between words at this length, and keeps more back.
 _LONG_SENTENCE = 320
 _LOOKAHEAD_IN_SENTENCE = 128
@@ -120,7 +122,7 @@ def _around(position: int, changes: list[Change]) -> Change | None:
 
 def _cut_in(held: str) -> int:
     sentence = _last_sentence_end(held, 0, max(len(held) - _LOOKAHEAD, 0))
-    cut = sentence.end() if sentence else 0
+    cut = sentence.end() if sentence and sentence.end() >= _SHORTEST_PASSAGE else 0
     if len(held) - cut >= _LONG_SENTENCE:
         latest = len(held) - _LOOKAHEAD_IN_SENTENCE
         word = _last_word_end(held, cut, latest)

@@ -16,6 +16,8 @@ from nymgate.sanitizer.workers.jobs import Jobs
 from .exchange import AbortStream, Handler, Request, Response
 from .reading import read_body
 
+# Replacing this much detects nothing, and costs less than handing it to a worker.
+_DONE_HERE_BYTES = 8 * 1024
 _JOBS: dict[str, Callable[[Jobs, bytes], Any]] = {
     "/analyze": Jobs.analyze,
     "/anonymize": Jobs.anonymize,
@@ -64,7 +66,10 @@ class PeerEndpoints:
 
     async def _post(self, request: Request) -> Reply:
         body = await read_body(request, self._dispatcher.jobs.setup.settings.max_body_bytes)
-        return await self._dispatcher.scan(_JOBS[request.path], body, "peers")
+        job = _JOBS[request.path]
+        if job is Jobs.anonymize and len(body) <= _DONE_HERE_BYTES:
+            return Jobs.anonymize(self._dispatcher.jobs, body)
+        return await self._dispatcher.scan(job, body, "peers")
 
 
 async def _list(names: Callable[[], object], request: Request) -> Response:
