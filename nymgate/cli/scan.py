@@ -25,7 +25,7 @@ def _text_encoding(_context: click.Context, _option: click.Parameter, name: str)
 @config_option
 @click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON, without their values.")
 @click.option("--list", "as_list", is_flag=True, help="List the findings, as for a folder.")
-@click.option("--text", "as_text", is_flag=True, help="Read JSON as plain text, not as a request body.")
+@click.option("--text", "as_text", is_flag=True, help="Read JSON or a mail as plain text.")
 @click.option("--encoding", default="utf-8", show_default=True, callback=_text_encoding, metavar="NAME")
 @click.option("--exclude", multiple=True, metavar="GLOB", help="Leave out files and folders that match.")
 @click.option(
@@ -64,6 +64,7 @@ def command(
     """Show what a provider would see. No server is needed.
 
     One file, or - for standard input, is printed sanitized. For more, the findings are listed.
+    Of a PDF, an Office file, a mail or a picture, the text that is read from it counts.
     Exits with 0 if nothing was found, 1 if something was, and 2 if anything could not be scanned.
     """
     from nymgate.core.engine import Engine

@@ -1,7 +1,6 @@
 """Finds and reads what `nymgate scan` is given. What cannot be read is reported, never passed over."""
 
 import os
-import re
 import stat
 import sys
 from collections.abc import Sequence
@@ -9,11 +8,13 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
+from nymgate.core.attachments.model import File
+from nymgate.core.attachments.readers import signed_format
+from nymgate.core.attachments.readers.plain import is_binary
+
 STDIN = "-"
 _VERSION_CONTROL = (".git", ".hg", ".svn")
 _BINARY = "it is binary, or text in UTF-16; leave it out with --exclude, or give --encoding utf-16"
-# UTF-16 without a BOM is valid UTF-8 in which nothing would be found. A stray NUL, as in a log, does no harm.
-_has_wide_characters = re.compile(r"(?:[\x00-\x07]{1,3}[^\x00-\x07]){4}").search
 
 
 class Unreadable(Exception):
@@ -41,7 +42,8 @@ def find_inputs(paths: Sequence[str], exclude: Sequence[str]) -> list[Input]:
     return inputs
 
 
-def read(item: Input, encoding: str, limit: int) -> str:
+def read(item: Input, encoding: str, limit: int, *, as_text: bool) -> str | File:
+    """Text, or a document, a mail or a picture."""
     if item.problem:
         raise Unreadable(item.problem)
     try:
@@ -52,6 +54,8 @@ def read(item: Input, encoding: str, limit: int) -> str:
         raise Unreadable(_cause(error)) from None
     if len(data) > limit:
         raise Unreadable(f"it is larger than sanitizer.max_body_bytes ({limit:,} bytes)")
+    if not as_text and (signed_format(data) or item.name.lower().endswith(".eml")):
+        return File(data, name=os.path.basename(item.name))
     try:
         text = data.decode(encoding)
         # Only an unusual encoding can produce a lone surrogate, which no detector takes.
@@ -63,7 +67,7 @@ def read(item: Input, encoding: str, limit: int) -> str:
         raise Unreadable(
             f"line {line} is not {encoding.upper()}; save the file as UTF-8, or name its encoding with --encoding"
         ) from None
-    if "\0" in text and _has_wide_characters(text):
+    if is_binary(text):
         raise Unreadable(_BINARY)
     return text.removeprefix("\ufeff")
 

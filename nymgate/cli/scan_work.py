@@ -70,16 +70,17 @@ class Job:
         return self._engine.scanner.scan(batch)
 
     def _report(self, item: Input, share: Share | None) -> Report:
-        text = read(item, self._encoding, self._max_bytes)
-        source = Source(text, as_text=self._as_text)
+        source = Source(
+            read(item, self._encoding, self._max_bytes, as_text=self._as_text), as_text=self._as_text
+        )
         draft = self._engine.begin(source.content(), source.completed(self._scope))
         preview = Preview(source, draft.policy, draft.finish(share(draft.scan.batches) if share else ()))
         refusal = preview.sanitized.refusal
         return Report(
             item.name,
-            read_as="json" if source.is_json else "text",
+            read_as="file" if preview.sanitized.file else "json" if source.is_json else "text",
             blocked=refusal.blocked if refusal else None,
-            withheld_media=preview.sanitized.withheld_media,
+            withheld_media=preview.sanitized.attachments.withheld,
             findings=preview.findings(),
             sent=preview.sent() if self._keeps_text else [],
         )

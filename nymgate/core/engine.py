@@ -49,6 +49,15 @@ class Sanitized:
     screened: list[Attachment]
 
     @property
+    def file(self) -> Attachment | None:
+        """The content itself, if it was a file."""
+        return next((each for each in self.screened if each.is_alone), None)
+
+    @property
+    def picture(self) -> bytes | None:
+        return self.file.picture if self.file else None
+
+    @property
     def withheld_media(self) -> int:
         return self.attachments.withheld
 
@@ -136,11 +145,15 @@ class Draft:
             document.drop_logprobs()
         refusal, attachments = rewriter.refusal(), Attachments()
         if self._screening and not refusal:
-            attachments = self._screening.write(
+            replaced = (
                 (each.leaf, (each.start, each.end, each.replacement))
                 for each in rewriter.changes
                 if each.replacement
             )
+            try:
+                attachments = self._screening.write(replaced)
+            except Refusal as error:
+                refusal = error
 
         keeps_history = self._traits.provider_keeps_history or self._parent is not None
         entries = [entry for entry in minter.entries.values() if entry.restore or keeps_history]

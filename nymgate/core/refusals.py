@@ -34,9 +34,18 @@ def by_rule(entity_type: str, rule: str) -> Refusal:
     return Refusal(BLOCKED_BY_RULE, message, entity_type, rule)
 
 
-def unscreened_media() -> Refusal:
-    message = 'The request holds media that cannot be scanned, and policy.unscreened_media is "block".'
-    return Refusal("unscreened_media", message)
+def unscreened_media(what: str, cause: str, setting: str) -> Refusal:
+    remedy = (
+        'policy.unscreened_media is "block".'
+        if setting == "block"
+        else 'Leave it out, or set policy.unscreened_media to "strip" to send a notice in its place.'
+    )
+    return Refusal("unscreened_media", f"{what} cannot be screened: {cause}. {remedy}")
+
+
+def unreadable_file(cause: str) -> Refusal:
+    """For a file that is given alone, and not in a request."""
+    return Refusal("unscreened_media", f"The file cannot be screened: {cause}.")
 
 
 def truncated() -> Refusal:

@@ -8,6 +8,7 @@ from typing import cast
 
 from aiohttp import web
 from aiohttp.http import StreamWriter
+from msgspec.structs import asdict
 
 from nymgate.contract.envelopes import StreamOpen
 from nymgate.contract.stream_sender import StreamSender
@@ -24,6 +25,7 @@ from .streams.restorer import StreamRestorer
 from .streams.screen import StreamScreen
 
 TRACE_HEADER = "x-nymgate-trace-id"
+ATTACHMENTS_HEADER = "x-nymgate-attachments"
 # The second tells nginx not to collect the stream.
 _STREAM_HEADERS = {"cache-control": "no-cache", "x-accel-buffering": "no"}
 _BUFFER_BYTES = 64 * 1024
@@ -83,6 +85,9 @@ async def deliver(
     restoration: Restoration | None,
 ) -> web.StreamResponse:
     answer.headers[TRACE_HEADER] = exchange.trace_id
+    if exchange.attachments:
+        counts = asdict(exchange.attachments).items()
+        answer.headers[ATTACHMENTS_HEADER] = ", ".join(f"{fate}={count}" for fate, count in counts)
     calls = exchange.endpoint.calls
     guard = calls(exchange.strays) if calls and exchange.strays and answer.ok else None
     if answer.chunks is None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from nymgate.common.logs import log
 from nymgate.common.strays import Strays
-from nymgate.contract.envelopes import Finding
+from nymgate.contract.envelopes import Attachments, Finding
 
 from .callers import Caller
 from .config.tables import RouteCache
@@ -38,6 +38,7 @@ class Exchange:
     """The fields of the request's log line. Never content."""
     strays: Strays | None = None
     """Set where a tool call that holds an unrestored placeholder is to be stopped."""
+    attachments: Attachments | None = None
 
     def warn(self, event: str, reason: str) -> None:
         log(logging.WARNING, event, trace_id=self.trace_id, reason=reason)

@@ -7,7 +7,7 @@ import msgspec
 from pydantic import BaseModel
 
 from nymgate.common.strays import Strays
-from nymgate.contract.envelopes import Finding, StreamLine, Tenant
+from nymgate.contract.envelopes import Attachments, Finding, StreamLine, Tenant
 from nymgate.core.engine import Engine, Sanitized
 from nymgate.core.policy.resolve import EffectivePolicy
 from nymgate.core.policy.tools import restored_tool_types
@@ -29,9 +29,14 @@ class Result(Generic[Content]):
     findings: list[Finding]
     note: str | None
     """Tells the model what placeholders are. Add it to the end of the system prompt."""
+    attachments: Attachments
+    """How many were converted to text, redacted and withheld."""
+    picture: bytes | None
+    """For a picture file under `policy.images = "redact"`: the picture, painted over."""
 
     def __init__(self, engine: Engine, sanitized: Sanitized, policy: EffectivePolicy, tenant: Tenant) -> None:
         self.content, self.findings, self.note = sanitized.content, sanitized.findings, policy.notes[True]
+        self.attachments, self.picture = sanitized.attachments, sanitized.picture
         self._tool_types = restored_tool_types(policy)
         self._engine, self._mapping, self._tenant = engine, sanitized.mapping, tenant
 

@@ -7,6 +7,7 @@ from typing import Any, overload
 
 from nymgate.common.config import ConfigFile, Section
 from nymgate.contract.envelopes import Tenant
+from nymgate.core.attachments.model import File
 from nymgate.core.config import CoreSettings
 from nymgate.core.detect.span import Span
 from nymgate.core.document.walk import Texts
@@ -44,7 +45,7 @@ class Sanitizer:
     @overload
     def sanitize(
         self,
-        content: str,
+        content: str | bytes | os.PathLike[str],
         *,
         tenant: Tenant = ...,
         model: str = ...,
@@ -69,7 +70,7 @@ class Sanitizer:
 
     def sanitize(
         self,
-        content: str | dict[str, Any] | list[Any],
+        content: str | bytes | os.PathLike[str] | dict[str, Any] | list[Any],
         *,
         tenant: Tenant = _ANYONE,
         model: str = "",
@@ -80,16 +81,19 @@ class Sanitizer:
     ) -> Result[Any]:
         """Takes a text, a request body or any other JSON value, and leaves it unchanged.
 
+        A path or bytes are a file, such as a PDF or a picture. The result's content is then the file's text.
+
         `tenant`, `model`, `route` and `provider` select the policy's profile and rules. `entities` replaces its set of
         types. `parent` is the previous turn's result, where the provider holds the history.
         Raises BlockedError, RefusedError or DetectionError.
         """
-        if isinstance(content, bytes | bytearray | memoryview):
-            raise TypeError("decode bytes first: sanitize takes a str, a dict or a list")
+        file = _as_file(content)
         scope = Scope(tenant, model, route, provider, _names(entities)).with_model_of(content)
 
         def work() -> Result[Any]:
-            draft = self._engine.begin(plain_copy(content), scope, parent=parent._mapping if parent else None)
+            draft = self._engine.begin(
+                file or plain_copy(content), scope, parent=parent._mapping if parent else None
+            )
             sanitized = draft.finish()
             if sanitized.refusal:
                 raise sanitized.refusal
@@ -108,6 +112,12 @@ def _read_settings(file: ConfigFile) -> CoreSettings:
     if isinstance(table, dict):
         table = {key: value for key, value in table.items() if key not in _SERVICE_KEYS}
     return ConfigFile(file.path, {**file.tables, "sanitizer": table}).parse(_Tables).sanitizer
+
+
+def _as_file(content: object) -> File | None:
+    if isinstance(content, os.PathLike):
+        return File(Path(content).read_bytes(), name=Path(content).name)
+    return File(bytes(content)) if isinstance(content, bytes | bytearray | memoryview) else None
 
 
 def _names(entities: Iterable[str]) -> tuple[str, ...]:

@@ -20,6 +20,8 @@ class Reply(msgspec.Struct):
     # Entity type, mode, rule and count.
     findings: Sequence[tuple[str, str, str, int]] = ()
     blocked: Blocked | None = None
+    converted_media: int = 0
+    redacted_media: int = 0
     withheld_media: int = 0
     scanned_characters: int = 0
     cached_characters: int = 0

@@ -109,12 +109,13 @@ def test_a_body_with_a_bom_is_still_walked(folder):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"\x89PNG\r\n\x1a\n\0\0", "binary"),
+        (b"\x7fELF\x02\xff\0\0", "binary"),
+        (b"\x89PNG\r\n\x1a\n\0\0", "it is broken"),
         (NOTE.encode("utf-16"), "UTF-16"),
         (EMAIL.encode("utf-16-le"), "UTF-16"),
         (f"{EMAIL}\nGrüße".encode("cp1252"), "line 2 is not UTF-8"),
         (b"a" * 1_000_001, "max_body_bytes"),
-        (b'{"input": [1, 2]}', "Token ids"),
+        (b'{"model": "m", "input": [1, 2]}', "Token ids"),
         (b"[" * 150 + b"]" * 150, "nested"),
         (None, "No such file"),
     ],

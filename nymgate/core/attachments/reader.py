@@ -7,7 +7,7 @@ instead told of them by `Pending`, runs them elsewhere, and begins again with th
 import hashlib
 import hmac
 from collections.abc import Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import msgspec
 
@@ -24,7 +24,16 @@ FORMAT = 1
 # The cache may share its memory with the vault.
 MAX_CACHED_BYTES = 4 * 1024 * 1024
 
-Results = dict[bytes, bytes]
+
+class Failure(NamedTuple):
+    """Stands for the result of a task that did not return."""
+
+    cause: str
+    # Whether another try would end the same way.
+    is_lasting: bool = True
+
+
+Results = dict[bytes, bytes | Failure]
 """By the digest of their task."""
 
 _OUTLINE = msgspec.msgpack.Decoder(Outline)
@@ -84,6 +93,7 @@ class Reader:
 
     def __init__(self, shelf: Shelf, done: Results | None = None) -> None:
         self._shelf, self._done = shelf, done
+        self._is_lasting = all(each.is_lasting for each in (done or {}).values() if isinstance(each, Failure))
 
     def readings(self, tasks: Sequence[ReadFile]) -> list[Reading]:
         distinct = {task.digest: task for task in tasks}
@@ -95,7 +105,8 @@ class Reader:
         by_picture = dict(zip(pictures, read, strict=True))
         for task, outline in zip(new, outlines, strict=True):
             known[task.digest] = _assembled(outline, by_picture)
-            self._shelf.put(task.digest, msgspec.msgpack.encode(known[task.digest]))
+            if self._is_lasting:
+                self._shelf.put(task.digest, msgspec.msgpack.encode(known[task.digest]))
         return [known[task.digest] for task in tasks]
 
     def results(self, tasks: Sequence[Task]) -> list[bytes]:
@@ -108,7 +119,8 @@ class Reader:
         if missing and self._done is not None:
             raise Pending(self._shelf.tenant, list(missing.values()))
         results |= {key: self._shelf.run(task) for key, task in missing.items()}
-        return [results[task.digest] for task in tasks]
+        outcomes = ((task, results[task.digest]) for task in tasks)
+        return [task.failure(each.cause) if isinstance(each, Failure) else each for task, each in outcomes]
 
 
 def _assembled(outline: Outline, pictures: dict[Picture, Reading]) -> Reading:

@@ -14,6 +14,8 @@ from .model import File, Gap, Part, Picture, Quad, Reading, Unreadable
 from .ocr_models import model_folder
 from .readers import format_of, media_type_of
 
+OUT_OF_MEMORY = "reading it takes too much memory"
+
 _pack = msgspec.msgpack.encode
 _joints = re.compile(r"_|(?<=[^\W\d])[-.+](?=[^\W\d])").sub
 _URL_SAFE = bytes.maketrans(b"-_", b"+/")
@@ -185,4 +187,6 @@ def _cause(error: Exception) -> str:
     # A library's own message may quote the file.
     if isinstance(error, Unreadable):
         return str(error)
-    return "reading it takes too much memory" if isinstance(error, MemoryError) else "it is broken"
+    if isinstance(error, ImportError):
+        return "the library that reads it cannot be loaded"
+    return OUT_OF_MEMORY if isinstance(error, MemoryError) else "it is broken"

@@ -106,7 +106,7 @@ class Screening:
 
     def _unscreened(self, attachment: Attachment, cause: str) -> _Fate:
         if attachment.is_alone:
-            raise refusals.unreadable(cause)
+            raise refusals.unreadable_file(cause)
         self._refuse_if_due(attachment, cause, "An attachment")
         attachment.reading = Reading(problem=cause)
         return _Fate.UNREAD if self._on_unscreened == "allow" else _Fate.WITHHELD
@@ -115,7 +115,7 @@ class Screening:
         if self._on_unscreened == "block" or (
             self._on_unscreened == "auto" and attachment.giver is Giver.USER
         ):
-            raise _refusal(what, cause, self._on_unscreened)
+            raise refusals.unscreened_media(what, cause, self._on_unscreened)
 
     def _drawing(self, attachment: Attachment, replacements: list[patches.Replacement]) -> Task | None:
         fate, reading = self._fates[attachment], attachment.reading
@@ -128,15 +128,6 @@ class Screening:
             if reading.size
             else Sign(_notice(attachment))
         )
-
-
-def _refusal(what: str, cause: str, setting: OnUnscreened) -> refusals.Refusal:
-    remedy = (
-        'policy.unscreened_media is "block".'
-        if setting == "block"
-        else 'Leave it out, or set policy.unscreened_media to "strip" to send a notice in its place.'
-    )
-    return refusals.Refusal("unscreened_media", f"{what} cannot be screened: {cause}. {remedy}")
 
 
 def _heading(attachment: Attachment) -> str:

@@ -12,6 +12,8 @@ from .source import Source
 
 class Preview:
     def __init__(self, source: Source, policy: EffectivePolicy, sanitized: Sanitized) -> None:
+        if sanitized.file:
+            source = Source(sanitized.file.reading.text, as_text=True)
         self.source, self.policy, self.sanitized = source, policy, sanitized
         self._highlights = highlights_in(source, sanitized)
 

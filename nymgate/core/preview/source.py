@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from nymgate.core.attachments.model import File
 from nymgate.core.document.content import read_content
 from nymgate.core.document.json_text import is_json
 from nymgate.core.policy.resolve import Scope
@@ -26,11 +27,11 @@ class Slot(NamedTuple):
 
 
 class Source:
-    """A JSON object or array is walked like a request's content. Anything else is one text."""
+    """A JSON object or array is walked like a request's content. Anything else is one text, or a file to be read."""
 
-    def __init__(self, text: str, *, as_text: bool = False) -> None:
-        self.text = text
-        self._parsed = None if as_text else _parsed(text)
+    def __init__(self, given: str | File, *, as_text: bool = False) -> None:
+        self._given, self.text = given, given if isinstance(given, str) else ""
+        self._parsed = None if as_text else _parsed(self.text)
         self.is_json = self._parsed is not None
 
     def completed(self, scope: Scope) -> Scope:
@@ -38,7 +39,7 @@ class Source:
 
     def content(self) -> Any:
         """A copy to change."""
-        return read_content(self.text.encode()) if self.is_json else self.text
+        return read_content(self.text.encode()) if self.is_json else self._given
 
     def slots(self, changed: Any) -> Iterator[Slot]:
         """In order: every key and plain value, and whole containers where `changed` has another shape."""

@@ -186,6 +186,8 @@ def _facts(reply: Reply) -> dict[str, object]:
             dict(zip(("type", "mode", "rule", "count"), each, strict=True)) for each in reply.findings
         ],
         "blocked": blocked and {"code": blocked.code, "type": blocked.entity_type, "rule": blocked.rule},
+        "converted_media": reply.converted_media,
+        "redacted_media": reply.redacted_media,
         "withheld_media": reply.withheld_media,
         "restored": reply.restored,
         "unresolved": reply.unresolved,

@@ -56,6 +56,13 @@ class Paused(NamedTuple):
 
 # Holds one at most.
 _paused: list[Callable[[list[Any]], Any]] = []
+_kept_bytes = 0
+
+
+def allow_growth(amount: int) -> None:
+    """For a job that loads something which is worth keeping."""
+    global _kept_bytes
+    _kept_bytes = max(_kept_bytes, amount)
 
 
 def resume(target: object, results: list[Any]) -> Any:
@@ -112,7 +119,7 @@ def _serve(channel: socket.socket, target: object, expected: tuple[type[Exceptio
         if isinstance(outcome, Pause):
             _paused.append(outcome.resume)
             outcome = Paused(outcome.parts, outcome.step)
-        has_grown = isinstance(outcome, MemoryError) or _peak_memory() > limit
+        has_grown = isinstance(outcome, MemoryError) or _peak_memory() > limit + _kept_bytes
         reply = pickle.dumps((outcome, bool(_paused), has_grown))
         channel.sendall(HEADER.pack(len(reply)) + reply)
         # Nothing of a finished request stays in an idle worker.

@@ -8,8 +8,12 @@ from nymgate.core.attachments.limits import Budget
 from nymgate.core.attachments.model import Part, Unreadable
 
 _charset = re.compile(r"charset=\"?([\w-]+)").search
-# No text has these in bulk. A stray one, as in a log, does no harm.
-_is_binary = re.compile(r"(?:[\x00-\x07]{1,3}[^\x00-\x07]){4}|\x00{8}").search
+_has_wide_characters = re.compile(r"(?:[\x00-\x07]{1,3}[^\x00-\x07]){4}").search
+
+
+def is_binary(text: str) -> bool:
+    """UTF-16 without a BOM is valid UTF-8 in which nothing would be found. A stray NUL, as in a log, does no harm."""
+    return "\0" in text and bool(_has_wide_characters(text))
 
 
 def read(data: bytes, media_type: str, budget: Budget) -> Iterator[Part]:
@@ -20,6 +24,6 @@ def read(data: bytes, media_type: str, budget: Budget) -> Iterator[Part]:
         text.encode()
     except (UnicodeError, LookupError):
         raise Unreadable("it is neither a kind of file that can be read, nor text in UTF-8") from None
-    if "\0" in text and _is_binary(text):
+    if is_binary(text):
         raise Unreadable("it is not a kind of file that can be read")
     yield text.removeprefix("\ufeff")

@@ -18,7 +18,7 @@ from .office import Package, row
 _lacks_results = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>").search
 _has_results = re.compile(rb"</f><v>[^<]").search
 # Such as 00000 or 000-00-0000. Without its zeros and dashes, an id would be neither right nor found.
-_is_digit_mask = re.compile(r"[#0 ()+/-]*0[#0 ()-]*").fullmatch
+_is_digit_mask = re.compile(r"[#0 ()+/-]*[#0][ )]*").fullmatch
 # It warns of every feature that it would lose when saving.
 warnings.filterwarnings("ignore", module="openpyxl")
 
