@@ -132,6 +132,17 @@ def test_a_finding_in_a_late_turn_leaves_the_clients_own_text_alone(tmp_path, sc
         assert (sent["messages"][0] == first["messages"][0]) == (score < 0.7)
 
 
+def test_a_finding_does_not_spread_into_the_names_of_a_tool_s_arguments(tmp_path):
+    local = Local(tmp_path, finds={"Subagent(?= hand-back)": ("PERSON", 0.55)})
+    tools = [{"name": "task", "input_schema": {"properties": {"subagent_type": {}}}}]
+    given = {"subagent_type": "set subagent_type", "subagent_log": "the subagent"}
+    call = {"role": "assistant", "content": [{"type": "tool_use", "id": "t", "name": "task", "input": given}]}
+    sent = local.hide(chat("Subagent hand-back", call, tools=tools))["messages"][1]["content"][0]["input"]
+    assert (
+        PLACEHOLDER.sub("*", json.dumps(sent)) == '{"subagent_type": "set subagent_type", "*_log": "the *"}'
+    )
+
+
 def test_a_whole_sure_value_is_hidden_in_the_system_prompt_too(tmp_path):
     local = Local(
         tmp_path, finds={f"(?<=I am ){NAME}": "PERSON", **{k: v for k, v in FINDS.items() if v == "SECRET"}}

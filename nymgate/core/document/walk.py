@@ -80,6 +80,8 @@ class Document:
     ) -> None:
         self.leaves: list[Leaf] = []
         self.attachments: list[Attachment] = []
+        self.property_names: set[str] = set()
+        """Those that the request's schemas declare, which the provider gets as they are."""
         self._root = [content]
         self._is_answer = is_answer
         self._giver = Giver.USER
@@ -267,6 +269,8 @@ class Document:
             for key in node:
                 self._walk(node, key, TABLE.schema.get(key, Role.SCHEMA), field, depth)
         else:
+            if role is Role.NAMED_SCHEMAS:
+                self.property_names.update(node)
             for key, value in node.items():
                 if role is Role.VARIABLES:
                     inner = Role.CONTENT if isinstance(value, dict) and "type" in value else Role.DATA

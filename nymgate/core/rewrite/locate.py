@@ -25,6 +25,7 @@ _OFTEN_PROTOCOL = frozenset({"DATE_TIME", "URL"})
 _SURE = 0.7
 _LONGEST_LABEL = 80
 _words = re.compile(r"[^\W_]+").findall
+_identifiers = re.compile(r"\w+").finditer
 
 
 def locate(
@@ -70,6 +71,10 @@ def locate(
             spread += returned.find(leaf.text, index, is_field_name=is_field_name)
             if spread and leaf.kind is Kind.SETTING:
                 spread = [hit for hit in spread if not leaf.text[hit.start : hit.end].isalpha()]
+            if spread and document.property_names:
+                spread = [
+                    hit for hit in spread if not _is_in_property_name(leaf, hit, document.property_names)
+                ]
             if spread:
                 hits = hits + without_exempt(leaf.text, spread, policy.base, placeholders)
         person = treatments.get("PERSON") if leaf.kind is Kind.USER_NAME else None
@@ -98,6 +103,21 @@ def _on_in_policy(leaf: Leaf, spans: list[Span], policy: EffectivePolicy) -> lis
 def _is_validated(span: Span) -> bool:
     name = span.entity_type
     return name in _NEVER_PROTOCOL or (span.score >= scores.DISTINCTIVE and name not in _OFTEN_PROTOCOL)
+
+
+def _is_in_property_name(leaf: Leaf, hit: Hit, names: set[str]) -> bool:
+    """As "subagent" is in `subagent_type`. The schema shows it anyway, and the model must spell it right."""
+    if leaf.kind is Kind.KEY:
+        return leaf.text in names
+    start = max(0, hit.start - _LONGEST_LABEL)
+    around = _identifiers(leaf.text, start, hit.end + _LONGEST_LABEL)
+    return any(
+        each[0] in names
+        and each.start() <= hit.start
+        and hit.end <= each.end()
+        and len(each[0]) > hit.end - hit.start
+        for each in around
+    )
 
 
 def _is_in_its_label(leaf: Leaf, hit: Hit) -> bool:
