@@ -11,6 +11,8 @@ STATUSES = {
     "pii_streaming_unsupported": 400,
     "sanitizer_unsupported_on_realtime": 400,
     "audio_upload_not_allowed": 400,
+    # Only ever a stream's last event. Claude Code would retry a server's error for minutes, and not show it.
+    "tool_call_stopped": 400,
     "invalid_api_key": 401,
     "missing_provider_key": 401,
     "foreign_origin": 403,
@@ -30,7 +32,6 @@ STATUSES = {
     "provider_cut": 502,
     "provider_redirected": 502,
     "answer_too_large": 502,
-    "tool_call_stopped": 502,
     "store_unavailable": 503,
     "pii_sanitizer_overloaded": 503,
     "provider_timeout": 504,

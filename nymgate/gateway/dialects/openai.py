@@ -327,9 +327,9 @@ class OpenAI(Dialect):
     request_headers = (
         "openai-beta",
         "x-openai-(subagent|internal-codex-.*)",
-        "x-openai-internal-codex-responses-lite",
         "x-codex-.*",
         "originator",
+        "version",
         "session[-_]id",
         "thread-id",
     )
