@@ -30,6 +30,20 @@ HTTP_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 # Uvicorn and Node drop an idle connection after five seconds, and a call that races the drop fails.
 KEEPALIVE_SECONDS = 4.0
 
+# The keys that the APIs keep files under, and how a data URL, a PNG, a JPEG, a GIF and a PDF begin.
+_MARKS_OF_FILES = (
+    *(
+        b'"base64"',
+        b'"file_data"',
+        b'"inlineData"',
+        b'"inline_data"',
+        b'"images"',
+        b'"mimeType"',
+        b'"b64_json"',
+    ),
+    *(b";base64,", b"iVBORw0KGgo", b"/9j", b"R0lGOD", b"JVBERi0"),
+)
+
 _ENCODER = msgspec.json.Encoder()
 _SANITIZE_REPLY = msgspec.json.Decoder(SanitizeReply)
 _RESTORE_REPLY = msgspec.json.Decoder(RestoreReply)
@@ -45,13 +59,18 @@ class SanitizerClient:
         self,
         *,
         timeout: float,
+        attachment_timeout: float = 0.0,
         max_retries: int = 0,
         headers: Mapping[str, str] | None = None,
         make_tls: Callable[[], ssl.SSLContext] = ssl.create_default_context,
         resolver: AbstractResolver | None = None,
         stream_version: HttpVersion = "auto",
     ) -> None:
-        """`timeout` is the seconds allowed for each 256 KiB of a call's content."""
+        """`timeout` is the seconds allowed for each 256 KiB of a call's content.
+
+        A request that seems to hold attachments gets `attachment_timeout` more, for reading them.
+        """
+        self._attachment_timeout = attachment_timeout
         self._timeout, self._max_retries = timeout, max_retries
         self._headers = dict(headers or {})
         self._streams = DuplexClient(tls=make_tls(), resolver=resolver, version=stream_version)
@@ -94,10 +113,11 @@ class SanitizerClient:
     ) -> ReplyT:
         body = _ENCODER.encode(request)
         allowance = self._timeout * math.ceil(len(request.content) / ALLOWANCE_BYTES)
+        reads = isinstance(request, SanitizeRequest) and request.direction == "request"
         retries = self._max_retries
         while True:
             try:
-                reply = decode(await self._post(url, body, request.trace_id, allowance), decoder)
+                reply = decode(await self._post(url, body, request.trace_id, allowance, reads), decoder)
                 if not getattr(reply, "blocked", None) and _kind(reply.content) != _kind(request.content):
                     raise ViolationError("the reply's content is another kind of JSON than was sent")
                 return reply
@@ -106,11 +126,23 @@ class SanitizerClient:
                     raise
                 retries -= 1
 
-    async def _post(self, url: URL, body: bytes, trace_id: str, allowance: float) -> bytes:
+    async def _post(self, url: URL, body: bytes, trace_id: str, allowance: float, reads: bool) -> bytes:
         headers = {**self._headers, "content-type": "application/json", TRACE_HEADER: trace_id}
+        loop, limit = asyncio.get_running_loop(), asyncio.timeout(None)
+
+        def run_out() -> None:
+            # The body is searched only now, which a call that is on time never pays for.
+            nonlocal allowance
+            more = (
+                self._attachment_timeout if reads and any(mark in body for mark in _MARKS_OF_FILES) else 0.0
+            )
+            allowance += more
+            limit.reschedule(loop.time() + more)
+
+        timer = loop.call_later(allowance, run_out)
         try:
             async with (
-                asyncio.timeout(allowance),
+                limit,
                 self._session.post(url, data=body, headers=headers, allow_redirects=False) as response,
             ):
                 reply = await _read_at_most(response.content, MAX_REPLY_BYTES)
@@ -118,6 +150,8 @@ class SanitizerClient:
             raise TransportError(f"no answer within {allowance:g} s") from None
         except HTTP_ERRORS as error:
             raise TransportError(f"the connection failed ({type(error).__name__})") from None
+        finally:
+            timer.cancel()
         if response.status == 503 and _says_overloaded(reply or b""):
             raise OverloadedError(response.status)
         if not 200 <= response.status < 300:

@@ -79,6 +79,7 @@ def _sanitizer_client(config: PiiSanitizer, resolver: AbstractResolver | None) -
     secure = any(url.scheme == "https" for url in config.urls.values())
     return SanitizerClient(
         timeout=config.timeout_ms / 1000,
+        attachment_timeout=config.attachment_timeout_ms / 1000,
         max_retries=config.max_retries,
         headers=dict([config.auth.header()]) if config.auth else None,
         # Loading the system's CAs would stall live streams at each reload.

@@ -59,6 +59,8 @@ class ServiceSettings(CoreSettings):
     max_queue: int = Field(default=2048, ge=0)
     # Below a gateway's default timeout, so that a slow scan ends in a refusal and not in fail_open.
     scan_timeout_ms: int = Field(default=4000, gt=0)
+    # Added for a request with attachments that have not been read before.
+    attachment_timeout_ms: int = Field(default=120_000, gt=0)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -32,7 +32,7 @@ from nymgate.gateway.streams.sse import EventBuffer, data_of, split_events
 from nymgate.sanitizer.http.exchange import Response
 from nymgate.sanitizer.http.http2 import ServerLink
 from tests.limits.frames import PREFACE
-from tests.sanitizer.harness import EMAIL
+from tests.sanitizer.harness import EMAIL, finished
 
 LABEL, VALUE = "<PERSON_1>", 'Iva "Ivy" Dray\\ton'
 _SHAPES = PlaceholderShapes(["PERSON"])
@@ -152,7 +152,7 @@ def document(data, jobs):
         with suppress(ViolationError):
             jobs.sanitize(b'{"content":%b}' % data)
         return
-    answer = jobs.sanitize(b'{"content":%b}' % data)
+    answer = finished(jobs, type(jobs).sanitize, b'{"content":%b}' % data)
     assert answer.status == 200
     reply = json.loads(answer.body)
     assert not _shows_email(reply["content"])

@@ -13,6 +13,7 @@ from nymgate.sanitizer.config import ServiceSettings
 from nymgate.sanitizer.storage.state import State
 from nymgate.sanitizer.workers.jobs import Jobs
 from nymgate.sanitizer.workers.process import Pause
+from nymgate.sanitizer.workers.runner import Errands
 
 NAME = "Maren Tolvaas"
 OTHER = "Bruno Quillfeather"
@@ -73,6 +74,17 @@ def policy_of(config, detector=None):
     return load_policy(ConfigFile(None, tomllib.loads(config)), detector or StubDetector())
 
 
+def finished(jobs, job, body, *done):
+    """The job's reply, with the help that the service would give it."""
+    outcome = job(jobs, body, *done)
+    if isinstance(outcome, Pause):
+        outcome = outcome.resume([outcome.step(jobs, part) for part in outcome.parts])
+    if not isinstance(outcome, Errands):
+        return outcome
+    results = {key: outcome.job(jobs, part) for key, part in outcome.parts.items()}
+    return finished(jobs, job, body, dict(*done) | results)
+
+
 class Local:
     def __init__(self, folder, config="", finds=FINDS, **settings):
         self.detector = StubDetector(finds)
@@ -83,10 +95,7 @@ class Local:
 
     def sanitize(self, content, **fields):
         body = json.dumps({**fields, "content": content}).encode()
-        reply = self.jobs.sanitize(body)
-        if isinstance(reply, Pause):
-            reply = reply.resume([self.jobs.scan(batch) for batch in reply.parts])
-        return json.loads(reply.body)
+        return json.loads(finished(self.jobs, Jobs.sanitize, body).body)
 
     def hide(self, content, **fields):
         return self.sanitize(content, **fields)["content"]

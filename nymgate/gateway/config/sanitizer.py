@@ -61,6 +61,7 @@ class PiiSanitizer(Section):
     restoration: Literal["never", "trusted_downstream", "caller_authorized"] = "never"
     streaming: Literal["reject", "passthrough", "restore", "sanitize"] = "reject"
     timeout_ms: Positive = 5000
+    attachment_timeout_ms: Positive = 120_000
     max_retries: Annotated[int, Field(ge=0, le=10, strict=True)] = 0
     failure_mode: Literal["fail_open", "fail_closed"] = "fail_closed"
     max_body_bytes: Positive = 32 * 1024 * 1024

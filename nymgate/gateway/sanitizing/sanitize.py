@@ -60,6 +60,8 @@ class SanitizeCalls:
         await give_way(len(reply.content))
         if counts := self._metrics.count_findings("request", reply.findings):
             exchange.report["findings"] = counts
+        if reply.attachments:
+            exchange.attachments = exchange.report["attachments"] = reply.attachments
         token = (reply.restoration_token or None) if reversible else None
         body = _addressed(fields, document, exchange)
         if reversible:

@@ -1,6 +1,7 @@
 """What a worker process does: whole requests, from the bytes of an envelope to the bytes of its reply."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import msgspec
 
@@ -33,7 +34,8 @@ from nymgate.sanitizer.storage.state import State
 from nymgate.sanitizer.storage.vault import Lineage
 
 from .process import Pause
-from .runner import finish_or_pause
+from .reading import Done, Errand, Round, run_errand
+from .runner import Errands, finish_or_pause
 
 
 class Envelope(SanitizeRequest, kw_only=True):
@@ -65,6 +67,8 @@ _RESTORE = msgspec.json.Decoder(RestoreRequest)
 _ANY = msgspec.json.Decoder()
 _encode = msgspec.json.encode
 
+Outcome = Reply | Errands | Pause[Batch, Scanned, Reply | Errands]
+
 
 class Jobs:
     def __init__(self, setup: Setup[ServiceSettings], state: State) -> None:
@@ -73,7 +77,14 @@ class Jobs:
         # It stores nothing, and reads nothing either, so that its speed tells nobody what a tenant has sent.
         self._console_engine = Engine(setup.detector, setup.policy, state.keys)
 
-    def sanitize(self, body: bytes) -> Reply | Pause[Batch, Scanned, Reply]:
+    def sanitize(self, body: bytes, done: Done | None = None) -> Outcome:
+        reading = Round(Jobs.read, done, self.setup.settings.attachment_timeout_ms)
+        return reading.attempt(self._sanitize, body, reading)
+
+    def read(self, errand: Errand) -> bytes:
+        return run_errand(self.engine, errand)
+
+    def _sanitize(self, body: bytes, reading: Round) -> Outcome:
         try:
             envelope = decode(body, _ENVELOPE)
         except TooDeepError:
@@ -85,14 +96,16 @@ class Jobs:
         parent = lineage.copy_of_mapping() if lineage else None
         try:
             content = read_content(envelope.content)
-            draft = self.engine.begin(content, envelope.scope, is_answer=envelope.is_answer, parent=parent)
+            draft = self.engine.begin(
+                content, envelope.scope, is_answer=envelope.is_answer, parent=parent, done=reading.results
+            )
         except Refusal as refusal:
             return envelope.refuse(refusal)
 
         def finish(scanned: Iterable[Scanned]) -> Reply:
             return self._reply(envelope, draft, draft.finish(scanned), lineage)
 
-        return finish_or_pause(draft.scan.batches, Jobs.scan, finish)
+        return finish_or_pause(draft.scan.batches, Jobs.scan, partial(reading.attempt, finish))
 
     def scan(self, batch: Batch) -> Scanned:
         return self.engine.scanner.scan(batch)
@@ -164,6 +177,7 @@ class Jobs:
         message = SanitizeReply(
             msgspec.Raw(_encode(sanitized.content)), findings, inherited=lineage is not None
         )
+        message.attachments = sanitized.attachments or None
         message.parent_lost = bool(envelope.parent_token) and lineage is None
         if not envelope.is_answer:
             message.note = draft.policy.notes[envelope.reversible]
@@ -177,7 +191,9 @@ class Jobs:
             _encode(message),
             trace_id=envelope.trace_id,
             findings=[(each.entity_type, each.mode or "", each.rule or "", each.count) for each in findings],
-            withheld_media=sanitized.withheld_media,
+            converted_media=sanitized.attachments.converted,
+            redacted_media=sanitized.attachments.redacted,
+            withheld_media=sanitized.attachments.withheld,
             scanned_characters=draft.scan.new_characters,
             cached_characters=draft.scan.cached_characters,
         )
