@@ -7,6 +7,7 @@ from functools import cache
 from nymgate.core.detect.detector import Detector
 from nymgate.core.detect.patterns.rule import Text
 from nymgate.core.detect.patterns.scanner import PatternScanner
+from nymgate.core.detect.reading import Reading
 from nymgate.core.detect.settings import DetectorSettings
 from nymgate.core.detect.span import DEFAULT_THRESHOLD
 
@@ -50,8 +51,9 @@ def check(marked, entity_type=None, detector=None, also=()):
 
 def check_with_names(marked):
     """Includes the patterns for names and streets, which a detector runs only beside NER."""
-    wanted = patterns_only().default_types | {"PERSON", "STREET_ADDRESS"}
-    _compare(marked, _scanner().scan(Text(unmarked(marked)), wanted), None)
+    reading = Reading(unmarked(marked))
+    spans = _scanner().scan(Text(reading.text), patterns_only().default_types | {"PERSON", "STREET_ADDRESS"})
+    _compare(marked, reading.view.spans_in_original(spans), None)
 
 
 def _compare(marked, spans, entity_type):

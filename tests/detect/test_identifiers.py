@@ -10,6 +10,10 @@ FOUND = {
         "⟦pia@xn--mller-kva.xn--p1ai⟧ wrote",
         "请发邮件到⟦li.na@example.cn⟧谢谢",
         "email: ⟦dovid@mailhost⟧",
+        "no login for ⟦u.tolk@intranet⟧ since May",
+        "write to ⟦ute.tolk@exam\nple.org⟧ or ⟦ute@\nexample.org⟧ or ⟦ute@example.\r\norg⟧",
+        "write to ⟦ute_\ntolk@example.org⟧ or ⟦ute\n@example.org⟧",
+        "Regards\n⟦ute@example.org⟧\nexample.org, see notes.txt\n⟦tove@example.org⟧",
         "⟦wren [at] example [dot] net⟧ or ⟦wren at example dot org⟧",
         "send(f'⟦tam@example.org⟧')",
     ],
@@ -40,6 +44,8 @@ FOUND = {
         "amex ⟦3782 822463 10005⟧",
         "row 1042 ⟦5555 5555 5555 4444⟧",
         "visa⟦4012888888881881⟧",
+        "pay with ⟦4012 8888\n8888 1881⟧ please",
+        "my card is ⟦401288888\r\n8881881⟧.",
         "mistyped ⟦4111 1111 1111 1112⟧",
         "card number: ⟦9000123412341234⟧",
     ],
@@ -111,6 +117,7 @@ def test_hides_exactly_the_value(entity_type, marked):
         "ssn: ⟦536228741.0⟧",
         "phone,mrn,x\n⟦6465550177.0⟧,⟦447120.0⟧,⟦4012888888881881⟧.0",
         "Kennzeichen ⟦M-AB 4471⟧",
+        "⟦4012888888881881⟧,⟦209⟧,07/31\n⟦5555555555554444⟧|07|2031|⟦4471⟧\n⟦4111111111111111⟧,209,paid",
     ],
 )
 def test_hides_values_that_fit_several_types(marked):
@@ -136,6 +143,10 @@ def test_hides_values_that_fit_several_types(marked):
         "sku\n536228741\n9434765919",
         "fingerprint 43:51:43:a1:b5:fc:8b:b7:0a:3a:a9:b1:0f:66:73:a8",
         "we call it 1000000 times",
+        "40128888\n88881881",
+        "lat lon\n52.0049 13.4050",
+        "@odata.context and items@odata.count, lodash.merge@latest, y = self.weight@inputs",
+        "laut Ziffer 10.2.14.11",
     ],
 )
 def test_leaves_look_alikes(text):

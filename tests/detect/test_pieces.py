@@ -31,6 +31,14 @@ def fragment(chance):
             "\n\nnote,customer_no,phone\n" + "".join(f'"a,\nb",{n},{n + 1}\n' for n in numbers) + "\n",
             "\n\n| Item | MRN |\n|--|--|\n" + "".join(f"| desk | {n} |\n" for n in numbers) + "\n",
             "\nINSERT INTO t (a, passport) VALUES " + ",".join(f"('x', {n})" for n in numbers) + ";\n",
+            "\n\n   last_name      mrn\n" + "".join(f"{n % 9}      Quill  {n}\n" for n in numbers) + "\n",
+            json.dumps(
+                {"columns": ["mrn", "x"], "index": numbers, "data": [[n, "a"] for n in numbers]},
+                indent=count % 2 or None,
+            ),
+            json.dumps({"passport": numbers}),
+            "<tr><th>MRN</th></tr>" + "".join(f"\n<tr><td>{n}</td></tr>" for n in numbers),
+            "\nMRN\n" + "".join(f"{n}\n" for n in numbers * 2),
             f"\n{key_block(count)}\n",
             f" eyJ{jumble(count * 20)}.eyJ{jumble(count * 90)}.{jumble(40)} ",
             f"\nAPI_TOKEN={jumble(count * 100)}\n",
@@ -90,6 +98,16 @@ def test_a_long_text_is_scanned_to_its_end():
 
 def test_pieces_stay_small_without_spaces():
     assert max(len(piece.text) for piece in split("a" * 1_000_000)) < 1.5 * PIECE_LENGTH
+
+
+@pytest.mark.parametrize(
+    "first_row", ["x" * 200_000, ",".join(["x" * 2_000] * 100)], ids=["one cell", "many"]
+)
+def test_a_huge_row_is_not_read_again_by_every_piece(first_row):
+    rest = ",x" * first_row.count(",")
+    text = f"mrn,note{rest}\n447120,{first_row}\n" + f"447121,a{rest}\n" * (400_000 // (9 + len(rest)))
+    assert sum(len(piece.text) for piece in split(text)) < 2 * len(text)
+    assert len(in_pieces(patterns_only(), text)) == text.count("\n") - 1
 
 
 def test_a_growing_text_keeps_its_earlier_pieces():

@@ -16,6 +16,25 @@ from tests.detect.marked import check, check_with_names
         "+----+--------+\n| id | mrn    |\n+----+--------+\n| 1  | ⟦447120⟧ |\n+----+--------+\n",
         "INSERT INTO t (id, `surname`, made, phone) VALUES\n(1, '⟦O''Dea⟧', now(), ⟦5550134⟧),\n"
         "(2, '⟦Quill⟧', NULL, NULL);",
+        "   account_no last_name  first name   balance\n0    ⟦44712055⟧     ⟦Quill⟧  ⟦Odile Anne⟧  447120.5\n"
+        "1    ⟦44712056⟧    ⟦de Wit⟧         NaN      12.0\n\n[2 rows x 4 columns]",
+        "account_no last_name   total\n  ⟦44712055⟧     ⟦Quill⟧ 4471200\n  ⟦44712056⟧    ⟦de Wit⟧      12",
+        "NAME          PHONE     DESK\n⟦Anna Quill⟧    ⟦5550134⟧   4471200\n"
+        "⟦Bram de Wit⟧             4471201\nThat is all.",
+        "surname  mrn\n-------  ------\n⟦Field⟧    ⟦447120⟧\n⟦May⟧      ⟦447121⟧",
+        "┌─────────┬────────┐\n│ surname │  mrn   │\n│ varchar │ int64  │\n├─────────┼────────┤\n"
+        "│ ⟦May⟧     │ ⟦447120⟧ │\n└─────────┴────────┘",
+        '{"columns":["mrn","surname","fee"],"index":[0,1],"data":[[⟦447120⟧,"⟦May⟧",447100],[⟦447121⟧,"⟦Hall⟧",null]]}',
+        "[['surname', 'phone'],\n ['⟦May⟧', '⟦5550134⟧'],\n ['⟦Hall⟧', None]]",
+        '{"columns": [{"name": "mrn", "type": "int"}, {"name": "fee"}], "rows": [[⟦447120⟧, 447100]]}',
+        '{"surname":{"0":"⟦May⟧","1":"⟦Hall⟧"},"phone":["⟦5550134⟧",null,"⟦5550135⟧"],"fee":[447100]}',
+        "<table><tr><th>Surname</th><th>Fee</th></tr>\n<tr><td><b>⟦May⟧</b></td><td>447100</td></tr></table>",
+        "surname,mrn\r⟦May⟧,⟦447120⟧\r⟦Hall⟧,⟦447121⟧",
+        "surname,mrn\r\n\r\n⟦May⟧,⟦447120⟧\r\n,\r\n\r\n⟦Hall⟧,⟦447121⟧\r\n\r\nitem,phone\r\nDesk,⟦5550134⟧",
+        "Patients by phone,,\n,,\nsurname,mrn,fee\n⟦Springfield⟧,⟦447120⟧,447100",
+        "Export of 3 May\n\nsep=;\nlogin;password\nutolk;⟦osaka-mist⟧",
+        "MRN\n⟦447120⟧\nNULL\n⟦447121⟧\nTotal 2",
+        "Surname,Plate no\n⟦May⟧,⟦KI-UT 74⟧",
         "| Surname | ⟦Quill⟧ |\n| Blood Type | Unknown |\n| Ward | East |",
         'first_name: ⟦Odile⟧\n{"lastName": "⟦van Quill⟧", "street": "⟦4 Fen Row⟧"}',
         "cannot open /Users/⟦oquill⟧/notes or C:\\Users\\⟦Odile Quill⟧\\a.txt",
@@ -29,6 +48,9 @@ def test_hides_the_columns_and_fields_that_are_personal(marked):
     "text",
     [
         "name,price,sku\nOak Desk,120,4471200\nPine Shelf,80,4471201",
+        "type User struct {\n  first_name  string\n  last_name   string\n}",
+        "First name\nLast name\nPhone\nSubmit",
+        "Pass MODE_DEFAULT to use it.\nMODE_NOT_SET does nothing at all",
         "product name,phone\nOak Desk,none",
         "def add(\n    first_name, last_name,\n    age, city,\n): ...",
         "| Field | Type |\n|---|---|\n| password | string |\n| surname | Text |",

@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-_ALPHABET = (string.ascii_letters + string.digits + "+/_-").encode()
-# With every character of the alphabet turned into "x", a run is found by a plain search for bytes.
-_AS_X = bytes(ord("x" if byte in _ALPHABET else " ") for byte in range(256))
-_SHORTEST = b"x" * 14
+# In a copy of the text where every letter and digit is "x", a plain search finds the long stretches of them.
+_AS_X = bytes(ord("x" if chr(byte) in string.ascii_letters + string.digits else " ") for byte in range(256))
+_LONG_STRETCH = b"x" * 13
+_SIGNS = "+/_-"
+_ALPHABET = string.ascii_letters + string.digits + _SIGNS
+_TO_END = re.compile(r"[A-Za-z0-9+/_-]*+={0,2}")
+_SHORTEST = 16
 # A shorter run may be a key of an unknown format, so the detectors get to judge it.
 _SHORTEST_BLOB = 160
 _SAMPLE = 2000
@@ -20,10 +23,11 @@ _LINE_WIDTHS = (76, 64, 70, 72, 60)
 _NEXT_LINE = re.compile(
     r"""[ \t]{0,2}\r?\n[ \t]{0,24}([A-Za-z0-9+/]{1,76}+={0,2})(?=[ \t]{0,2}(?:[\r\n"'<]|\Z))"""
 )
-_PADDING = re.compile("={0,2}")
 _SEGMENT = re.compile(r"[A-Za-z0-9+]{14,}={0,2}")
 # Words in a name. No encoded text looks like this.
-_PLAIN_NAME = re.compile(r"(?:[A-Z]?[a-z]{3,}+|[A-Z]{2,}+(?![a-z])|[0-9]*+[/_-]|[a-z]{1,2}(?![A-Za-z0-9]))*+")
+_PLAIN_NAME = re.compile(
+    r"(?:[A-Z]?[a-z]{3,}+|[A-Z]{2,24}+(?![a-z])|[0-9]{0,4}+[/_-]|[A-Z]?[a-z]{1,2}(?=[A-Z][a-z]{3}|[/_-]|\Z)){1,24}+"
+)
 _UNPRINTABLE = re.compile("[\0-\x08\x0b\x0e-\x1a\x1c-\x1f\x7f-\x9f]")
 _CHARSET = re.compile(r"""charset=["']?([\w-]{1,24})""", re.IGNORECASE)
 _HEADERS_REACH = 400
@@ -35,15 +39,8 @@ _BEFORE_OPAQUE = re.compile(
     r"""["']? ?[:= ] ?["']?)\Z""",
     re.IGNORECASE,
 )
-# What programs number their own work by. The value is a UUID or a SHA-256 digest.
-_BEFORE_TRACE_ID = re.compile(
-    r"(?:(?:session|thread|turn|conversation|request|trace|installation|device|window|agent)[_-]?id"
-    r"""|uuid|cache[_-]?key|safety[_-]?identifier)["']? ?[:=] ?["']?\Z""",
-    re.IGNORECASE,
-)
-_TRACE_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{64}")
 _CONTEXT = 40
-_SHORTEST_DIGEST = 36
+_SHORTEST_DIGEST = 32
 
 
 class Run(NamedTuple):
@@ -56,12 +53,15 @@ class Run(NamedTuple):
 def find_runs(text: str) -> Iterator[Run]:
     marked = text.encode("ascii", "replace").translate(_AS_X)
     end = 0
-    while (start := marked.find(_SHORTEST, end)) >= 0:
-        end = marked.find(b" ", start)
-        end = len(text) if end < 0 else end
-        if end - start < _SHORTEST_DIGEST and _PLAIN_NAME.fullmatch(text, start, end):
+    while (stretch := marked.find(_LONG_STRETCH, end)) >= 0:
+        start = (
+            end + len(text[end:stretch].rstrip(_ALPHABET))
+            if stretch and text[stretch - 1] in _SIGNS
+            else stretch
+        )
+        end = _TO_END.match(text, stretch).end()  # type: ignore[union-attr]
+        if end - start < _SHORTEST or _PLAIN_NAME.fullmatch(text, start, end):
             continue
-        end = _PADDING.match(text, end).end()  # type: ignore[union-attr]
         if end - start in _LINE_WIDTHS and (last := _end_of_lines(text, start, end)) > end:
             run = _classify(text, start, last)
             # Two full lines may be of a private key, and nothing else is written so.
@@ -106,14 +106,13 @@ def _classify(text: str, start: int, end: int) -> Run | None:
     encoded = text[start:end]
     if decoded := _as_text(encoded, text[max(0, start - _HEADERS_REACH) : start]):
         return Run(start, end, decoded)
-    if len(encoded) < _SHORTEST_DIGEST - 4:
+    if len(encoded) < _SHORTEST_DIGEST:
         return None
     before = text[max(0, start - _CONTEXT) : start]
     is_opaque = (
         (len(encoded) >= _SHORTEST_BLOB and _looks_binary("".join(encoded[:_SAMPLE].split())))
         or _INTEGRITY.fullmatch(encoded)
-        or (_BEFORE_TRACE_ID.search(before) and _TRACE_ID.fullmatch(encoded))
-        or (not _PLAIN_NAME.fullmatch(encoded) and "-" not in encoded and _BEFORE_OPAQUE.search(before))
+        or ("-" not in encoded and _BEFORE_OPAQUE.search(before))
     )
     return Run(start, end, None) if is_opaque else None
 

@@ -92,9 +92,13 @@ class Detector:
         self, texts: Sequence[str], plan: _Plan, extra: Sequence[Finder], depth: int
     ) -> list[list[Span]]:
         readings = [Reading(text) for text in texts]
-        guesses = self._guesses(readings, plan.ner_types)
-        found = [self._in_one(*each, plan, extra) for each in zip(readings, guesses, strict=True)]
-        if depth and (insets := list({inset.text for reading in readings for inset in reading.insets})):
+        found = self._guesses(readings, plan.ner_types)
+        has_insets = False
+        for index, reading in enumerate(readings):
+            found[index] = self._in_one(reading, found[index], plan, extra)
+            has_insets |= bool(reading.insets)
+        if depth and has_insets:
+            insets = list({inset.text for reading in readings for inset in reading.insets})
             within = dict(zip(insets, self._scan(insets, plan, extra, depth - 1), strict=True))
             for spans, reading in zip(found, readings, strict=True):
                 for inset in reading.insets:

@@ -42,6 +42,10 @@ class Header(NamedTuple):
     payloads: list[Range]
 
 
+def may_be_mail(text: str) -> bool:
+    return "=?" in text or _SIGN_OF_ENCODING.search(text) is not None
+
+
 def find_quoted_printable(text: str) -> Iterator[Passage]:
     start = end = -1
     while sign := _SIGN_OF_ENCODING.search(text, max(end, 0)):

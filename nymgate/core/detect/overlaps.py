@@ -20,7 +20,25 @@ _START = attrgetter("start")
 _HTTP_STATUS = re.compile(
     "|".join(f"{each.value} {re.escape(each.phrase)}" for each in HTTPStatus), re.IGNORECASE
 )
-_LONGEST_STATUS = 40
+# Several of these are first names too, so only a product's name or a version after them tells.
+_AI_MODEL = re.compile(
+    r"\b(?:claude|gemini|gemma|llama|mistral|kimi|grok|qwen|nova)"
+    r"(?:[ _-](?:code|agent|desktop|cli|opus|sonnet|haiku|pro|flash|large|[0-9]\.[0-9]+)\b)+"
+    r"|\b(?:opus|sonnet|haiku) [0-9]",
+    re.IGNORECASE,
+)
+# What a program numbers its own work by: a UUID or a SHA-256 digest under a key that says so
+_TRACE_ID = re.compile(
+    r"(?:(?:session|thread|turn|conversation|request|trace|installation|device|window|agent)[_-]?id"
+    r"""|uuid|cache[_-]?key|safety[_-]?identifier)["']? ?[:=] ?["']?"""
+    r"""(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{64})(?!\w)["']?""",
+    re.IGNORECASE,
+)
+# What has the shape of a type without being one: "502 Bad Gateway" is no address, and "Claude Opus" no person.
+_LOOK_ALIKES = {"STREET_ADDRESS": _HTTP_STATUS, "PERSON": _AI_MODEL} | dict.fromkeys(
+    (*_GUESSED, "SECRET"), _TRACE_ID
+)
+_LONGEST_LOOK_ALIKE = 100
 
 
 def plausible_guesses(guesses: list[Span], text: str) -> list[Span]:
@@ -28,15 +46,15 @@ def plausible_guesses(guesses: list[Span], text: str) -> list[Span]:
     return [
         span if span.score <= scores.NER_CEILING else span._replace(score=scores.NER_CEILING)
         for span in guesses
-        if not _is_http_status(span, text)
+        if not _is_look_alike(span, text)
     ]
 
 
-def _is_http_status(span: Span, text: str) -> bool:
-    """A code and its phrase, such as "502 Bad Gateway", have the shape of a street address."""
-    return span.entity_type == "STREET_ADDRESS" and any(
-        status.start() <= span.start and span.end <= status.end()
-        for status in _HTTP_STATUS.finditer(text, span.end - _LONGEST_STATUS, span.start + _LONGEST_STATUS)
+def _is_look_alike(span: Span, text: str) -> bool:
+    pattern = _LOOK_ALIKES.get(span.entity_type)
+    return pattern is not None and any(
+        match.start() <= span.start and span.end <= match.end()
+        for match in pattern.finditer(text, span.end - _LONGEST_LOOK_ALIKE, span.start + _LONGEST_LOOK_ALIKE)
     )
 
 

@@ -8,12 +8,14 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import NamedTuple
 
 from .patterns.rule import Text
 from .patterns.secrets.key_blocks import key_blocks
 from .patterns.secrets.kubernetes import secret_data
-from .patterns.tables import Table, find_tables
+from .patterns.tables import find_tables
+from .patterns.tables.table import Table
 from .reading import Reading
 from .span import Span
 from .view import Range, united
@@ -56,6 +58,8 @@ class Bounds(NamedTuple):
     lead_in: str
     """Made-up lines that tell the piece which layout it begins in."""
     header: Range
+    blank_row: str
+    """Stands in for the table's first row, which may be huge."""
     left: int
     start: int
     end: int
@@ -63,7 +67,7 @@ class Bounds(NamedTuple):
     token_end: int | None
 
     def piece_of(self, text: str) -> Piece:
-        header = self.lead_in + text[slice(*self.header)]
+        header = self.lead_in + text[slice(*self.header)] + self.blank_row
         shift = self.left - len(header)
         return Piece(
             header + text[self.left : self.right], shift, self.start - shift, self.end - shift, self.token_end
@@ -85,7 +89,7 @@ class _Cutter:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._text = text = reading.text
-        self._tables = sorted(find_tables(Text(reading.for_patterns())), key=lambda table: table.start)
+        self._tables = sorted(find_tables(Text(reading.for_patterns())), key=lambda table: table.header)
         self._uncut = united(
             [*reading.encoded, *key_blocks(text), *(secret_data(text) if "Secret" in text else ())]
         )
@@ -95,12 +99,13 @@ class _Cutter:
         end = 0
         while (start := end) < len(self._text):
             end = min(start - start % PIECE_LENGTH + PIECE_LENGTH, len(self._text))
-            end = self._uncut_at(end)[1]
-            left, header = self._left_edge(start)
+            end = self._next_cut(end)
+            left, header, blank_row = self._left_edge(start)
             right, token_end = self._right_edge(end)
             yield Bounds(
                 self._lead_in(header, left),
                 header,
+                blank_row,
                 self._sent(left),
                 self._sent(start),
                 self._sent(end),
@@ -114,9 +119,17 @@ class _Cutter:
             return len(self._reading.sent)
         return self._reading.view.original(position - 1, position)[1] if position else 0
 
-    def _uncut_at(self, position: int) -> Range:
-        index = bisect_left(self._uncut, (position, 0)) - 1
-        return self._uncut[index] if index >= 0 and position < self._uncut[index][1] else (position, position)
+    def _next_cut(self, position: int) -> int:
+        """The first place from here on that is neither inside a table's row nor inside what must stay whole."""
+        while True:
+            table = self._table_at(position)
+            ends = (
+                _end_of_range_around(self._uncut, position),
+                _end_of_range_around(table.rows if table else [], position),
+            )
+            if max(ends) == position:
+                return position
+            position = max(ends)
 
     def _lead_in(self, header: Range, left: int) -> str:
         first = header[0] if header[1] else self._sent(left)
@@ -126,25 +139,26 @@ class _Cutter:
         # In a diff, half a line needs a mark of its own.
         return f"{lines} " if lines and not header[1] and self._text[left - 1] != "\n" else lines
 
-    def _left_edge(self, start: int) -> tuple[int, Range]:
+    def _left_edge(self, start: int) -> tuple[int, Range, str]:
         """Where the piece begins, and the head of the table that it begins in."""
         left = max(0, start - MARGIN)
         table = self._table_at(left)
         if table is None:
             # A line cut in half has lost its layout, and a word cut in half reads as another word.
             line = self._text.rfind("\n", max(0, left - MARGIN), left) + 1
-            return line or max(self._text.rfind(" ", max(0, left - 64), left), max(0, left - 64)), (0, 0)
-        first_row = table.rows[0]
-        if left < first_row.end():
-            return table.start, (0, 0)
-        header = self._sent(table.start), self._sent(first_row.end())
-        return _row_at(table, left).start(), header
+            return line or max(self._text.rfind(" ", max(0, left - 64), left), max(0, left - 64)), (0, 0), ""
+        if left < table.rows[0][1]:
+            return min(left, table.header[0]), (0, 0), ""
+        row_start = table.rows[bisect_right(table.rows, left, key=itemgetter(0)) - 1][0]
+        # The header is taken with the layout of the line after it, which the blank row then has.
+        start, end = table.header
+        end = self._reading.view.original(end, end)[0] if self._text[end - 1] == "\n" else self._sent(end)
+        return row_start, (self._sent(start), end), table.blank_row
 
     def _right_edge(self, end: int) -> tuple[int, int]:
         """Where the piece ends, and where the token at that place does."""
         text = self._text
-        table = self._table_at(end)
-        right = min((_row_at(table, end).end() if table else end) + MARGIN, len(text))
+        right = min(end + MARGIN, len(text))
         if right > self._token_end or not self._token_end:
             self._token_end = _TOKEN.match(text, right).end()  # type: ignore[union-attr]
         if self._token_end - right <= _LONGEST_EXTENSION:
@@ -152,9 +166,10 @@ class _Cutter:
         return right + _LONGEST_EXTENSION, self._token_end
 
     def _table_at(self, position: int) -> Table | None:
-        index = bisect_right(self._tables, position, key=lambda table: table.start) - 1
-        return self._tables[index] if index >= 0 and position < self._tables[index].rows[-1].end() else None
+        index = bisect_right(self._tables, position, key=lambda table: table.header[0]) - 1
+        return self._tables[index] if index >= 0 and position < self._tables[index].rows[-1][1] else None
 
 
-def _row_at(table: Table, position: int) -> re.Match[str]:
-    return table.rows[max(0, bisect_right(table.rows, position, key=lambda row: row.start()) - 1)]
+def _end_of_range_around(ranges: list[Range], position: int) -> int:
+    index = bisect_left(ranges, position, key=itemgetter(0)) - 1
+    return max(position, ranges[index][1]) if index >= 0 else position

@@ -13,10 +13,11 @@ from itertools import chain
 from typing import NamedTuple
 
 from .base64_runs import Run, find_runs, is_integrity_hash
+from .file_names import find_file_names
 from .layout import Layout, LeadIn, may_have_layout
-from .mail import Passage, find_encoded_headers, find_quoted_printable
+from .mail import Passage, find_encoded_headers, find_quoted_printable, may_be_mail
 from .span import Span
-from .view import Range, normalise, replace_ranges, united
+from .view import Range, View, normalise, replace_ranges, united
 
 # Of a longer blob, patterns need only the beginning, to tell whether a label makes the whole a secret.
 _JUDGED_PART_OF_BLOB = 1000
@@ -45,7 +46,7 @@ class Reading:
             self.lead_ins = layout.lead_ins
             self.insets = [Inset(sent[start:end], partial(_shifted, start)) for start, end in layout.paths]
         self.text = text = view.text
-        if (runs := list(find_runs(text))) or "=" in text:
+        if (runs := list(find_runs(text))) or ("=" in text and may_be_mail(text)):
             self._read_encodings(runs)
 
     def for_patterns(self) -> str:
@@ -58,13 +59,20 @@ class Reading:
         return replace_ranges(self.text, long, _flatten)
 
     def for_ner(self) -> list[Inset]:
-        """The stretches of `text` between the encoded ones, which a model would cut up at random."""
+        """The stretches of `text` between the encoded ones, which a model would cut up at random, and file names."""
         edges = [0, *chain.from_iterable(self.encoded), len(self.text)]
-        return [
-            Inset(self.text[start:end], partial(_shifted, start))
+        plain = [
+            (start, self.text[start:end])
             for start, end in zip(edges[::2], edges[1::2], strict=True)
             if start < end
         ]
+        parts = [Inset(text, partial(_shifted, start)) for start, text in plain]
+        for start, text in plain:
+            parts += (
+                Inset(name.text, partial(_people_in, start + place, name))
+                for place, name in find_file_names(text)
+            )
+        return parts
 
     def outside_blobs(self, spans: list[Span], whole_types: frozenset[str]) -> list[Span]:
         """A span of `whole_types` that reaches into a blob from its start takes all of it. Others there go."""
@@ -113,6 +121,12 @@ class Reading:
     def _in_passage(self, passage: Passage, spans: list[Span]) -> list[Span]:
         placed = _shifted(passage.offset, passage.decoded.spans_in_original(spans))
         return self.view.spans_in_original([span for span in placed if span.end > passage.start])
+
+
+def _people_in(offset: int, file_name: View, spans: list[Span]) -> list[Span]:
+    return _shifted(
+        offset, file_name.spans_in_original([span for span in spans if span.entity_type == "PERSON"])
+    )
 
 
 def _shifted(offset: int, spans: list[Span]) -> list[Span]:

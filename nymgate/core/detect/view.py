@@ -80,6 +80,7 @@ _MAY_BE_REWRITTEN = re.compile(f"[\u2014{_ODD}{_ACCENTS}]")
 _ASCII = bytes(range(128))
 _IS_ODD = re.compile(f"[{_ODD}]").match
 _IS_INVISIBLE = re.compile(f"[{_INVISIBLE}]").match
+_LONE_RETURN = re.compile("\r(?!\n)")
 _PATH_SEPARATOR = re.compile(r"(\\+)")
 _ESCAPE = re.compile(rf"\\+(?:[nrtbf/'\"]|u{_HEX}{{4}}.*|x{_HEX}{{2}}.*|033.*)(?<!\\)")
 
@@ -194,6 +195,8 @@ def _split_at(text: str, ranges: Sequence[Range]) -> list[str]:
 
 def normalise(text: str) -> View:
     """Each rewrite depends on nearby characters only, so a part of a text reads as it does in the whole."""
+    if "\r" in text:
+        text = _LONE_RETURN.sub("\n", text)
     # Most texts have few characters beyond ASCII, and those are quick to pick out and look through.
     beyond_ascii = "" if text.isascii() else _without_ascii(text)
     if not beyond_ascii or not _MAY_BE_REWRITTEN.search(beyond_ascii):

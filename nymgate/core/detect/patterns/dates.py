@@ -20,25 +20,25 @@ _MONTH_NAMES = """
     stycznia lutego marca kwietnia maja czerwca lipca sierpnia września października listopada grudnia
     января февраля марта апреля мая июня июля августа сентября октября ноября декабря
 """
-_NAME = f"(?:{'|'.join(_MONTH_NAMES.split())})(?![^\\W\\d])"
-_DAY, _MONTH, _YEAR = "(?:3[01]|[12][0-9]|0?[1-9])", "(?:1[0-2]|0?[1-9])", "(?:1[89]|20)[0-9]{2}"
-_ORDINAL = rf"{_DAY}(?:st|nd|rd|th|er|º|\.)?"
+MONTH_NAME = f"(?:{'|'.join(_MONTH_NAMES.split())})(?![^\\W\\d])"
+DAY, MONTH, _YEAR = "(?:3[01]|[12][0-9]|0?[1-9])", "(?:1[0-2]|0?[1-9])", "(?:1[89]|20)[0-9]{2}"
+_ORDINAL = rf"{DAY}(?:st|nd|rd|th|er|º|\.)?"
 _CLOCK = r"(?:2[0-3]|[01]?[0-9]):[0-5][0-9](?::[0-5][0-9](?:[.,][0-9]{1,9})?)?"
 _HALF_DAY = r" ?[ap](?:m|\.m\.)"
 _TIME = rf"{_CLOCK}(?:{_HALF_DAY}|z|[+-][0-9]{{2}}:?[0-9]{{2}})?"
 _DATE = "|".join(
     [
-        rf"{_YEAR}(?P<a>[-/.]){_MONTH}(?P=a){_DAY}",
-        rf"{_DAY}(?P<b>[-/.]){_DAY}(?P=b){_YEAR}|{_DAY}/{_DAY}/[0-9]{{2}}|[0-3][0-9](?P<c>[-.])[0-3][0-9](?P=c)[0-9]{{2}}",
-        rf"{_ORDINAL}(?: of | de |[ /-]?){_NAME}(?:\.?(?:,? | del? |[/-]?){_YEAR}|[/-][0-9]{{2}})?",
-        rf"{_NAME}\.?(?:(?: | de |-){_YEAR}| {_DAY}(?:st|nd|rd|th)?(?:,? {_YEAR})?)",
-        rf"{_DAY}\. {_MONTH}\. {_YEAR}|{_YEAR}[ -]{_NAME}[ -]{_DAY}",
-        rf"{_YEAR}[年년] ?{_MONTH}[月월](?: ?{_DAY}[日일])?|{_MONTH}/{_YEAR}",
+        rf"{_YEAR}(?P<a>[-/.]){MONTH}(?P=a){DAY}",
+        rf"{DAY}(?P<b>[-/.]){DAY}(?P=b){_YEAR}|{DAY}/{DAY}/[0-9]{{2}}|[0-3][0-9](?P<c>[-.])[0-3][0-9](?P=c)[0-9]{{2}}",
+        rf"{_ORDINAL}(?: of | de |[ /-]?){MONTH_NAME}(?:\.?(?:,? | del? |[/-]?){_YEAR}|[/-][0-9]{{2}})?",
+        rf"{MONTH_NAME}\.?(?:(?: | de |-){_YEAR}| {DAY}(?:st|nd|rd|th)?(?:,? {_YEAR})?)",
+        rf"{DAY}\. {MONTH}\. {_YEAR}|{_YEAR}[ -]{MONTH_NAME}[ -]{DAY}",
+        rf"{_YEAR}[年년] ?{MONTH}[月월](?: ?{DAY}[日일])?|{MONTH}/{_YEAR}",
     ]
 )
 _DATE_TIME = (
     rf"(?<![a-z0-9])(?<![0-9][-./:])(?:(?:{_DATE})(?:(?:t|,? | at ){_TIME})?"
-    rf"|(?<!\[)(?:{_TIME}|{_MONTH}{_HALF_DAY})(?!\]))(?![a-z0-9]|[-./:][0-9])"
+    rf"|(?<!\[)(?:{_TIME}|{MONTH}{_HALF_DAY})(?!\]))(?![a-z0-9]|[-./:][0-9])"
 )
 
 

@@ -6,17 +6,19 @@ from collections.abc import Iterator
 from nymgate.core.detect.span import Span
 
 from . import scores
+from .births import find_birth_date
+from .fields import FIELD_KINDS, find_field
 from .labels import Label
 from .phones import EXTENSION
 from .rule import Text
 from .secrets.labels import find_secret
 from .secrets.values import looks_random
 from .shapes import is_date_or_amount, is_timestamp, is_uuid
-from .vocabulary import LINKS, NUMBER_BEFORE, SECRET_KINDS, Kind
+from .vocabulary import LETTER, LINKS, NUMBER_BEFORE, SECRET_KINDS, UNSPACED_COPULAS, Kind
 
-_PUNCTUATION = r"""(?:[\s"'`*:=#>()\[\]|,.№°_-]|</?\w{1,8}>)"""
+_PUNCTUATION = r"""(?:[\s"'`*:=#>()\[\]|,.№°_—-]|</?\w{1,8}>)"""
 # Punctuation, markup and one linking word; else a few words of the same sentence that end in a link.
-_LINK = rf"(?<!\w)(?i:{LINKS}|value)(?![\w-]){_PUNCTUATION}{{0,6}}?|[是为は]:? ?"
+_LINK = rf"(?<!\w)(?i:{LINKS}|value)(?![\w-]){_PUNCTUATION}{{0,6}}?|(?:{UNSPACED_COPULAS}):? ?"
 _DIRECT = rf"{_PUNCTUATION}{{0,40}}?(?:{_LINK})??"
 _DISTANT = rf"""(?:,? [^\s\d:=]{{1,20}}(?<![.!?;])){{1,7}}?(?: (?i:{LINKS}):?|:|,) ["'*(]{{0,2}}"""
 _CODE = (
@@ -37,14 +39,19 @@ _DIRECT_NUMBER, _DISTANT_NUMBER = (
 )
 _GLUED_NUMBER = re.compile(rf"(?=(?:[0-9][ ./-]?){{9}})({_NUMBER})(?![A-Za-z]*[0-9])")
 _GLUED_CODE = re.compile(r"[0-9](?:[.-]?[0-9]){6,19}+(?![A-Za-z0-9])")
-_PLATE = re.compile(rf"{_DIRECT}(?<![A-Za-z0-9])([A-ZÄÖÜ0-9]{{1,8}}(?:[ -][A-Z0-9]{{1,5}}\b){{0,3}})\b")
+# A Chinese plate begins with its province, and a Korean one has a syllable after its first digits.
+_PLATE = re.compile(
+    r"[\u4e00-\u9fff][A-Z][ ·]?[A-Z0-9]{5,6}|[0-9]{2,3}[\uac00-\ud7af] ?[0-9]{4}"
+    r"|[A-ZÄÖÜА-Я0-9]{1,10}+(?:[ .-][A-Z0-9]{1,5}+(?![a-zß-ÿ])){0,3}(?![a-zß-ÿа-я])"
+)
+_LABELLED_PLATE = re.compile(rf"{_DIRECT}(?<![A-Za-z0-9])(?!{UNSPACED_COPULAS})({_PLATE.pattern})")
 _NEXT_CODE = re.compile(rf"""["']?(?:,| and| or| und| et| y) ["']?({_CODE})""")
 _NEXT_NUMBER = re.compile(rf"""["']?(?:,|;| /| and| or| und| oder| ou| o| y) ["']?({_NUMBER})""")
 # In "MRN-0048213" the label is a part of the number.
 _CAPITAL_PREFIX = re.compile(r"(?<![A-Za-z])[A-Z]{2,8}-?\Z")
 _DIGIT = re.compile("[0-9]")
 _NUMBER_BEFORE = re.compile(
-    rf"(?<![^\W_])(?:{NUMBER_BEFORE})\.?[ _]?(?:(?:de la|del|de|di|du|da|do)[ _]?|d')?\Z"
+    rf"(?<!{LETTER})(?:{NUMBER_BEFORE})\.?[ _]?(?:(?:de la|del|de|di|du|da|do|ya|ng)[ _]?|d')?\Z"
 )
 _SENTENCE_BREAK = re.compile(r"\n\s*\n|\.\s*\n|[\"'],\s*[\"']|,\s*\n")
 _QUANTITY = re.compile(
@@ -63,60 +70,40 @@ _NOT_A_CODE = re.compile(
     r"|[A-Za-z-]+[ -]v?[0-9]\.[0-9]\b.*|BSD-.*"
 )
 
-_WORD = r"[^\W\d_a-z][^\W\d_]{0,40}+(?:(?:''|[.'-])[^\W\d_]{1,40}+){0,4}\.?"
-_PARTICLES = "(?:(?:van|von|der|den|de|del|la|los|da|dos|di|du|le|bin|al|y) ){0,2}"
-PERSON_NAME = rf"{_PARTICLES}{_WORD}(?:,? {_PARTICLES}{_WORD}){{0,4}}"
-_FIELD = (
-    r"""(?:["']|\*\*)?(?: ?:(?:\*\*)?[ \t]{0,8}["']?| ?=>? ?["']|>"""
-    # The last cell of a row that is no header
-    r"| {0,40}\| {0,8}(?=[^|\n]{1,120}\|(?:\Z|\r?\n(?![|: ]*-))))"
-)
-_NAME_FIELD = re.compile(
-    rf"""{_FIELD}({_PARTICLES}{_WORD}(?: {_PARTICLES}{_WORD}){{0,4}})(?=["'<,;|\r\n\t]|\Z| [ (|])"""
-)
-_STREET_FIELD = re.compile(
-    rf"{_FIELD}([^\s\"'<>|{{$\[][^\n\r\"<>|;:={{}}()\t]{{4,80}}?)(?=[\"<|;\r\n\t]|'[,}}]|,|\.?\Z|\. [A-Z]|  )"
-)
-_THING_NAME = re.compile(r"(?<=[a-z_])(?<!user)(?<!user_)full")
-_NOT_A_NAME = re.compile(
-    r"string|str|text|none|null|true|false|unknown|n/?a|optional|required|varchar|yes|no|tbd|test|any|.*(?:name|field)",
-    re.IGNORECASE,
-)
-
 _CODES = frozenset({Kind.DOCUMENT, Kind.HOLDER, Kind.CARD, Kind.IBAN})
-ENTITY_TYPES = ("ID_NUMBER", "PHONE_NUMBER", "CREDIT_CARD", "IBAN_CODE", "SECRET", "PERSON", "STREET_ADDRESS")
+ENTITY_TYPES = (
+    "ID_NUMBER", "PHONE_NUMBER", "CREDIT_CARD", "IBAN_CODE", "SECRET", "PERSON", "STREET_ADDRESS", "DATE_OF_BIRTH"
+)  # fmt: skip
+_REACH = 100
 
 
 def find_labelled(text: Text) -> Iterator[Span]:
     string = text.string
     secret_end = 0
-    for label in text.labels:
+    for index, label in enumerate(text.labels):
         kind = label.kind
         if kind in SECRET_KINDS:
-            if label.start >= secret_end:  # a label inside a long secret would read it all again
-                for span in find_secret(string, label):
-                    secret_end = span.end
-                    yield span
-        elif kind in _CODES:
-            if _DIGIT.search(string, label.end, label.end + 100):
-                yield from _codes(text, label)
-        elif kind is Kind.PHONE or kind is Kind.CALL:
-            if _DIGIT.search(string, label.end, label.end + 100):
-                yield from _phones(string, label)
-        elif kind is Kind.PLATE:
-            match = _PLATE.match(string, label.end)
-            if match and len(match[1]) >= 5 and _DIGIT.search(match[1]) and not is_date_or_amount(match[1]):
-                yield Span(*match.span(1), "ID_NUMBER", scores.LABELLED)
-        elif kind is Kind.PERSON:
-            match = _NAME_FIELD.match(string, label.end)
-            if match and is_name(match[1]) and not _THING_NAME.match(text.lower, label.start):
-                yield Span(
-                    match.start(1), match.start(1) + len(match[1].rstrip(".")), "PERSON", scores.LABELLED
-                )
-        elif (
-            kind is Kind.STREET and (match := _STREET_FIELD.match(string, label.end)) and is_street(match[1])
+            # A label inside a long secret would read it all again.
+            if label.start >= secret_end and (secret := find_secret(string, label)):
+                secret_end = secret.end
+                yield secret
+        elif kind in FIELD_KINDS:
+            if field := find_field(text, index):
+                yield field
+        elif not _DIGIT.search(
+            string, max(0, label.start - _REACH * (kind is Kind.BORN)), label.end + _REACH
         ):
-            yield Span(*match.span(1), "STREET_ADDRESS", scores.LABELLED)
+            continue
+        elif kind in _CODES:
+            yield from _codes(text, label)
+        elif kind is Kind.PHONE or kind is Kind.CALL:
+            yield from _phones(string, label)
+        elif kind is Kind.BIRTH_DATE or kind is Kind.BORN:
+            yield from find_birth_date(text, label)
+        elif (
+            kind is Kind.PLATE and (match := _LABELLED_PLATE.match(string, label.end)) and is_plate(match[1])
+        ):
+            yield Span(*match.span(1), "ID_NUMBER", scores.LABELLED)
 
 
 def is_numbered(lowered: str, label: Label) -> bool:
@@ -150,13 +137,11 @@ def is_phone(value: str, least_digits: int) -> bool:
     return least_digits <= count_digits(number) <= 17 and not is_address and not is_date
 
 
-def is_name(value: str) -> bool:
-    return len(value) > 1 and not _NOT_A_NAME.fullmatch(value)
-
-
-def is_street(value: str) -> bool:
+def is_plate(value: str) -> bool:
     return (
-        " " in value and bool(re.search(r"[^\W\d]{3}", value)) and bool(re.search(r"(?<![\w.])[0-9]", value))
+        len(value) >= 5
+        and bool(_PLATE.fullmatch(value) and _DIGIT.search(value))
+        and not is_date_or_amount(value)
     )
 
 

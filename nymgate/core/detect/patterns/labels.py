@@ -1,20 +1,21 @@
 """Finds the words of the vocabulary in prose, in keys and in headers."""
 
 import re
-import unicodedata
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from ahocorasick_rs import AhoCorasick, Implementation
 
-from .vocabulary import NUMBER_AFTER, WORDS, Kind
+from .vocabulary import LETTER, NUMBER_AFTER, OWNERS, WORDS, Kind, spellings
 
 # A word this long keeps its meaning at the end of a compound: "dbpassword", "Firmenkundennummer".
 _COMPOUND_LENGTH = 6
 _LEADING_KINDS = (Kind.PASSWORD, Kind.TOKEN)
-_UNSPACED_SCRIPTS = "\u0e00"
-_LETTER = r"[^\W\d_\u0e00-\U0010ffff]"
-_ENDING = re.compile(rf"((?:\.?[ _-]?(?:(?:{NUMBER_AFTER})\.?|#)){{1,3}})?(?:_?[12](?![0-9]))?(?!{_LETTER})")
+_ENDING = re.compile(
+    rf"((?:\.?[ _-]?(?:(?:{NUMBER_AFTER})\.?|#)){{1,3}})?(?:_?[12](?![0-9]))?(?: ?(?:{OWNERS}))?(?!{LETTER})"
+)
+_INSIDE_WORD = re.compile(rf"(?<={LETTER}){LETTER}").match
+# Arabic and Hebrew join "and", "in", "for" and "the" to the word that follows.
+_JOINED_PARTICLES = re.compile(rf"(?<!{LETTER})(?:[وف]?[بلك]?(?:ال|ل)?|ו?[בלמש]?ה?)\Z").search
 
 
 class Label(NamedTuple):
@@ -30,53 +31,52 @@ def lower(text: str) -> str:
     return text.replace("İ", "i").lower()
 
 
-def spellings(phrase: str) -> set[str]:
-    bare = "".join(c for c in unicodedata.normalize("NFD", phrase) if not "\u0300" <= c <= "\u036f")
-    forms = {phrase, unicodedata.normalize("NFC", bare).replace("ł", "l")}
-    forms.add(phrase.replace("ü", "ue").replace("ö", "oe").replace("ä", "ae"))
-    return {form.replace(" ", gap) for form in forms for gap in (" ", "_", "-", "")}
-
-
 def starts_word(text: str, position: int) -> bool:
     """Whether a word, or a part of a camelCase name, can start here."""
-    if position == 0 or position >= len(text):
-        return True
-    previous, first = text[position - 1], text[position]
-    if not (previous.isalpha() and first.isalpha()) or max(previous, first) >= _UNSPACED_SCRIPTS:
-        return True
-    return first.isupper() and previous.islower()
+    return not _INSIDE_WORD(text, position) or (text[position].isupper() and text[position - 1].islower())
 
 
-def _entries() -> Iterator[tuple[str, Kind]]:
-    for kind, words in WORDS.items():
-        for phrase in words.split(","):
-            for spelling in sorted(spellings(phrase.strip())):
-                yield spelling, kind
-
-
-_KIND_OF = dict(_entries())
+_KIND_OF = {spelling: kind for kind in WORDS for word in WORDS[kind] for spelling in sorted(spellings(word))}
 _KINDS = list(_KIND_OF.values())
-_SEARCH = AhoCorasick(_KIND_OF, implementation=Implementation.DFA).find_matches_as_indexes
+_SEARCH = AhoCorasick(_KIND_OF, implementation=Implementation.ContiguousNFA).find_matches_as_indexes
+# Several times as quick, and too large to build for every script
+_ASCII_KINDS = [kind for spelling, kind in _KIND_OF.items() if spelling.isascii()]
+_SEARCH_ASCII = AhoCorasick(
+    filter(str.isascii, _KIND_OF), implementation=Implementation.DFA
+).find_matches_as_indexes
 
 
 def find_labels(text: str, lowered: str) -> list[Label]:
-    """In order. Where labels overlap, the one whose word ends last and starts first."""
+    """In order. Where labels overlap, the one that starts first, then the longer word."""
     labels: list[Label] = []
-    word_end = 0
-    for index, start, end in _SEARCH(lowered, True):
+    search, kinds = (_SEARCH_ASCII, _ASCII_KINDS) if lowered.isascii() else (_SEARCH, _KINDS)
+    for index, start, end in search(lowered, True):
+        if end - start < _COMPOUND_LENGTH and start:
+            previous, first = text[start - 1], text[start]
+            if "a" <= previous <= "z" and "a" <= first <= "z":
+                continue  # by far the commonest case of the test below
+            if "\u05d0" <= first <= "\u06ff" and (
+                joined := _JOINED_PARTICLES(text, max(0, start - 4), start)
+            ):
+                start = joined.start()
+            elif not starts_word(text, start) or (
+                end - start <= 3 and previous.isdigit() and first.isascii()
+            ):
+                continue  # inside a word, or a hex number
         ending = _ENDING.match(lowered, end)
-        kind = _KINDS[index]
+        kind = kinds[index]
         # A camelCase name may go on after the word for a secret: `passwordAgain`.
         if ending is None and not (kind in _LEADING_KINDS and starts_word(text, end)):
             continue
-        if end - start < _COMPOUND_LENGTH and not starts_word(text, start):
-            continue
-        if end - start <= 3 and start and lowered[start - 1].isdigit():
-            continue  # letters in a hex number
-        if end == word_end and start >= labels[-1].start:
+        if labels and start > labels[-1].start and end <= labels[-1].end:
             continue
         while labels and labels[-1].start >= start:
             labels.pop()
-        word_end = end
         labels.append(Label(start, ending.end() if ending else end, kind, bool(ending and ending[1])))
     return labels
+
+
+def kind_named(phrase: str) -> Kind | None:
+    """The kind of label that the whole phrase is, if it is one."""
+    labels = find_labels(phrase, lower(phrase))
+    return next((label.kind for label in labels if label[:2] == (0, len(phrase))), None)

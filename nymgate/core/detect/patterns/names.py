@@ -1,4 +1,4 @@
-"""Names that their place gives away: in a home directory or on a contact card."""
+"""Names that their place gives away: home directories, profile URLs, contact cards and mail addresses."""
 
 import re
 from collections.abc import Iterator
@@ -26,6 +26,29 @@ _SHARED_ACCOUNTS = words(
     your_user your_username your-username yourname youruser yourusername"""
 )
 
+_PROFILE = re.compile(
+    r"(?<![\w-])(?:(?:linkedin\.com/(?:in|pub)|xing\.com/profile|researchgate\.net/profile|facebook\.com/people"
+    r"|reddit\.com/u(?:ser)?|bsky\.app/profile|calendly\.com|about\.me|paypal\.me|t\.me|linktr\.ee)/"
+    r"|(?:tiktok\.com|medium\.com|youtube\.com|threads\.net)/@"
+    # Here a longer path is a project's or a page's.
+    r"|(?:facebook|instagram|twitter|x|github|vk)\.com/(?=[\w.-]{1,64}+(?:/status/|/?(?![\w/.{$<-]))))"
+    r"([\w.-]{2,100})(?<![.-])"
+)
+_DOMAIN_ENDING = re.compile(r"\.(?:com|net|app|me|ee)/")
+_SITE_PAGES = words(
+    "about explore features help home login marketplace pricing search settings share sharer signup"
+)
+_CAPITALISED = r"[^\W\d_a-z][^\W\d_A-Z]{1,24}+(?:[-'][^\W\d_]{2,24}+)?"
+# Up to three capitalised words, then an address
+_NAME_BEFORE_EMAIL = re.compile(
+    rf"""(?<![\w.@])((?:{_CAPITALISED},? ){{1,2}}{_CAPITALISED})"?,? [<(]?([\w.+-]{{2,64}})\Z"""
+)
+
+_ROLES = _SHARED_ACCOUNTS | words(
+    """accounts alerts billing bot careers contact desk developers devel group hello help info jobs legal list mail
+    marketing news office orders press privacy reply sales security service services support team"""
+)
+
 _CONTACT_CARD = re.compile(
     r"^(?:N(?:;[^:\n]{1,60})?:(?P<PERSON>(?:[^;\n]{0,60};){3})[^;\n]{0,20};"
     r"|ADR(?:;[^:\n]{1,60})?:(?P<STREET_ADDRESS>(?:[^;\n]{0,80};){3}))",
@@ -47,6 +70,40 @@ def find_home_directories(text: Text) -> Iterator[Span]:
             yield Span(match.start(1), match.start(1) + len(name), "PERSON", scores.LIKELY)
 
 
+def find_profiles(text: Text) -> Iterator[Span]:
+    for ending in _DOMAIN_ENDING.finditer(text.lower):
+        match = _PROFILE.search(text.lower, max(0, ending.start() - 12), ending.end() + 128)
+        if (
+            match
+            and match.start() < ending.start()
+            and match[1] not in _SHARED_ACCOUNTS
+            and match[1] not in _SITE_PAGES
+        ):
+            yield Span(*match.span(1), "PERSON", scores.LIKELY)
+
+
+def find_names_before_emails(text: Text) -> Iterator[Span]:
+    """The address vouches for the name: it holds one of its words, and that is no role such as "support"."""
+    string = text.string
+    at = 0
+    while (at := string.find("@", at + 1)) > 0:
+        gap = string.rfind(" ", max(0, at - 66), at)
+        if gap < 0 or string[max(0, gap - 26) : gap].rpartition(" ")[2].islower():
+            continue
+        match = _NAME_BEFORE_EMAIL.search(string, max(0, gap - 64), at)
+        if not match:
+            continue
+        local = match[2].lower()
+        parts = list(re.finditer(r"[^\s,]+", match[1]))
+        known = [part for part in parts if len(part[0]) > 2 and part[0].lower() in local]
+        if not known or any(part[0].lower() in _ROLES for part in known):
+            continue
+        # A word before the name, such as "Contact", is left. One after it is the surname.
+        index = parts.index(known[0])
+        first = parts[index - 1] if index and parts[index - 1][0][0].lower() == local[0] else known[0]
+        yield Span(match.start(1) + first.start(), match.end(1), "PERSON", scores.LIKELY)
+
+
 def find_contact_card_fields(text: Text) -> Iterator[Span]:
     """A vCard gives the parts of a name or an address between semicolons."""
     for match in _CONTACT_CARD.finditer(text.string):
@@ -56,6 +113,13 @@ def find_contact_card_fields(text: Text) -> Iterator[Span]:
 
 
 RULES = [
+    Rule(
+        ("PERSON",),
+        r"(?:linkedin|xing|facebook|reddit|calendly|tiktok|medium|youtube|instagram|twitter|\bx|github|vk)\.com/"
+        r"|(?:researchgate|threads)\.net/|bsky\.app/|\.me/|linktr\.ee/",
+        find_profiles,
+    ),
+    Rule(("PERSON",), r"\w@\w", find_names_before_emails),
     Rule(("PERSON",), r"/home/|[\\/]users[\\/]|and settings\\", find_home_directories),
     Rule(("PERSON", "STREET_ADDRESS"), r"(?:^|\n)(?:n|adr)[:;]", find_contact_card_fields),
 ]

@@ -10,12 +10,14 @@ import regex
 from ahocorasick_rs import AhoCorasick, Implementation
 
 from nymgate.core.detect.span import Span
+from nymgate.core.detect.view import united
 
 from . import scores
-from .labels import lower, spellings, starts_word
+from .labels import lower, starts_word
 from .prefilter import Prefilter, relax
 from .rule import Rule, Text, words
 from .shapes import is_date_or_amount, is_timestamp
+from .vocabulary import spellings
 
 TIMEOUT_SECONDS = 2.0
 
@@ -48,6 +50,11 @@ _ANY_COUNTRY = words(
 _MORE_CONTEXT = {"US_SSN": ["social security", "ss#"], "US_PRESCRIPTION_NUMBER": ["rx"]}
 _REACH_AFTER, _REACH_BEFORE, _LONGEST = 48, 20, 40
 _TWO_DIGITS = re.compile(r"[0-9][^0-9]{0,8}[0-9]")
+# Five digits close together, or two with a letter or a capital beside them, in a text whose digits are all "0"
+_DIGITS_OF_CODE = re.compile(
+    rb"0(?:(?:[^0\n]{0,3}+0){4,}+"
+    rb"|(?:(?<=[A-Za-z]0)|(?<=[A-Z][ -]0)|(?=0*+(?:[A-Za-z]|[ -][A-Z]{1,4}\b)))(?:[^0]{0,8}+0)++)"
+)
 _PARTS_WORD_FROM_VALUE = re.compile(r"[.!?;] +[A-Z][a-z]+ |\n\s*\n|\n.*[:=].*[:=]|[0-9]{4}")
 _FOLLOWS_CLOSELY = re.compile(r" ?\(| (?:is|as|ist|est|es) (?:\w+ ){0,2}")
 _SEPARATED = re.compile(r"[0-9][ +/-][0-9]")
@@ -103,10 +110,12 @@ class NationalIds:
         self._find_context = AhoCorasick(types_of, implementation=Implementation.ContiguousNFA)
 
     def rules(self) -> list[Rule]:
-        rules = [Rule(tuple({p.entity_type for p in self._patterns}), r"\d", self._with_context)]
+        rules = [
+            Rule(tuple({p.entity_type for p in self._patterns}), r"\d\d|[a-z]\d|\d[a-z]", self._with_context)
+        ]
         rules += [_anywhere(p) for p in self._patterns if p.entity_type in _DISTINCTIVE_ANYWHERE]
         numbers = tuple({p.entity_type for p in self._standalone})
-        return [*rules, Rule(numbers, r"\d\d", self._without_context)]
+        return [*rules, Rule(numbers, r"\d\d\d|\d\d\D\D?\d", self._without_context)]
 
     def _without_context(self, text: Text) -> Iterator[Span]:
         for window_start, window_end in text.number_windows:
@@ -118,9 +127,7 @@ class NationalIds:
 
     def _with_context(self, text: Text) -> Iterator[Span]:
         string = text.string
-        if not _TWO_DIGITS.search(string):
-            return
-        for word, word_start, word_end in self._find_context.find_matches_as_indexes(text.lower, True):
+        for word, word_start, word_end in self._context_words(text):
             if not (starts_word(string, word_start) and starts_word(string, word_end)):
                 continue
             left, right = max(0, word_start - _REACH_BEFORE - _LONGEST), word_end + _REACH_AFTER + _LONGEST
@@ -148,6 +155,16 @@ class NationalIds:
                         yield Span(
                             start, end, pattern.entity_type, scores.CERTAIN if confirmed else unconfirmed
                         )
+
+    def _context_words(self, text: Text) -> Iterator[tuple[int, int, int]]:
+        """Only those near something that could be an id are looked for."""
+        candidates = [
+            (max(0, match.start() - _REACH_AFTER - 2 * _LONGEST), match.end() + _REACH_BEFORE + _LONGEST)
+            for match in _DIGITS_OF_CODE.finditer(text.with_digits_as_zeros())
+        ]
+        for left, right in united(candidates):
+            for word, start, end in self._find_context.find_matches_as_indexes(text.lower[left:right], True):
+                yield word, left + start, left + end
 
 
 def _is_specific(word: str, entity_types: set[str]) -> bool:

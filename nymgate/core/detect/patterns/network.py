@@ -18,7 +18,8 @@ _NOBODYS = re.compile(
     r"(?:0|127|22[4-9]|2[3-5][0-9]|169\.254)\..*|.*\.0\.0|1\.1\.1\.1|1\.0\.0\.1|8\.8\.[48]\.[48]|9\.9\.9\.9"
 )
 _VERSION_BEFORE = re.compile(
-    r"(?:(?:version|\bver|\brelease|\bbuild|\bfirmware|\bsection|\bchapter|\bclause|\boid|§)s?\W{0,5}"
+    r"(?:(?:version|\bver|\brelease|\bbuild|\bfirmware|\bsection|\bchapter|\bclause|\boid|§"
+    r"|\b(?:ziffer|abschnitt|kapitel|absatz|punkt|article|chapitre|paragraph|sección|apartado|seção|sezione|пункт))s?\W{0,5}"
     r"|[a-z0-9] ?[~<>]= ?|[a-z0-9]==|\bv[. ]|(?:chrome|safari|firefox|edge?|opr|java|jdk|lib[a-z0-9]+)[/ _-])\Z"
 )
 _VERSION_AFTER = re.compile(

@@ -10,6 +10,7 @@ from nymgate.core.detect.span import Span
 from . import scores
 from .presidio_classes import presidio
 from .rule import Rule, Text, digits
+from .vocabulary import Kind
 
 # A lookahead, so that a number in front of a card cannot use up the card's first groups.
 _CARD = re.compile(
@@ -27,6 +28,17 @@ _LIST_OF_NUMBERS = re.compile(
     r"(?:20[0-9]{2}\W+){3}20|(?<=[0-9A-F]{4}\s)(?:[0-9]{4} ){4}[0-9]*[A-F][0-9A-F]*\s[0-9]"
 )
 _LAID_OUT_AS_CARD = re.compile(r"(?<![0-9A-F] )[3-6][0-9]{3}(?:[ -][0-9]{4}){3}(?![ -][0-9A-F]{4}\b)")
+
+_CUT_CARD = re.compile(
+    r"(?<![0-9][ .-])(?<![\w.])[2-6][0-9 -]{0,18}+\r?\n[ \t]{0,8}[0-9][0-9 -]{0,18}(?<=[0-9])(?![\w]|[ .-][0-9])"
+)
+_IN_FOURS = re.compile(r"[0-9]{4}(?:[ -][0-9]{4}){3}|[0-9]{4}[ -][0-9]{6}[ -][0-9]{5}")
+# In a row without a header, the code stands on one side of the expiry date.
+_EXPIRY = r"(?:0[1-9]|1[0-2])[/|-](?:20)?[0-9]{2}"
+_SEPARATOR = r"""["']?(?: ?[,;|\t] ?| )["']?"""
+_SECURITY_CODE = re.compile(
+    rf"{_SEPARATOR}(?:([0-9]{{3,4}}){_SEPARATOR}{_EXPIRY}|{_EXPIRY}{_SEPARATOR}([0-9]{{3,4}}))(?![\w]|[./-][0-9])"
+)
 
 _IBAN = re.compile(
     r"(?:(?<![A-Za-z0-9])|(?<=(?i:iban)))(?=([A-Za-z]{2} ?[0-9]{2}(?:(?:[ .-]|  | ?\r?\n)?[A-Za-z0-9]){11,30}))"
@@ -62,9 +74,27 @@ def find_cards(text: Text) -> Iterator[Span]:
             if _recognizer("CreditCardRecognizer").validate_result(number):
                 if not _LIST_OF_NUMBERS.match(text.string, start):
                     yield Span(start, end, "CREDIT_CARD", scores.CERTAIN)
+                    if code := _SECURITY_CODE.match(text.string, end):
+                        yield Span(*code.span(code.lastindex or 0), "SECRET", scores.LABELLED)
             elif _LAID_OUT_AS_CARD.match(text.string, start) and end == match.end(1):
                 # A mistyped card still gives the rest of its digits away.
                 yield Span(start, end, "CREDIT_CARD", scores.LIKELY)
+
+
+def find_cut_cards(text: Text) -> Iterator[Span]:
+    """One pair of lines in ten passes the check by chance, so the number must be grouped as a card's or labelled."""
+    position = 0
+    while match := _CUT_CARD.search(text.string, position):
+        position = text.string.index("\n", match.start())
+        number = "".join(_GROUP.findall(match[0]))
+        if not _ISSUED.fullmatch(number) or not _recognizer("CreditCardRecognizer").validate_result(number):
+            continue
+        first, second = map(str.strip, match[0].split("\n"))
+        is_grouped = any(_IN_FOURS.fullmatch(gap.join([first.rstrip("-"), second])) for gap in ("", " "))
+        before = text.string[max(0, match.start() - 40) : match.start()]
+        is_labelled = any(label.kind is Kind.CARD for label in Text(before).labels)
+        if is_labelled or (is_grouped and not before[-2:].strip().isdigit()):
+            yield Span(*match.span(), "CREDIT_CARD", scores.VALIDATED)
 
 
 def _set_apart(text: Text, start: int, end: int) -> bool:
@@ -108,7 +138,8 @@ def find_wallets(text: Text) -> Iterator[Span]:
 
 
 RULES = [
-    Rule(("CREDIT_CARD",), digits(13), find_cards),
+    Rule(("CREDIT_CARD", "SECRET"), digits(13), find_cards),
+    Rule(("CREDIT_CARD",), r"\d\d[ -]?\r?\n\s*\d[ -]?\d", find_cut_cards),
     Rule(
         ("IBAN_CODE",),
         r"\b[a-z]{2} ?\d\d[ .-]? ?(?:\d{3}|[a-z0-9]{4}[ .-]? ?[a-z0-9]\d)|(?:_|iban)[a-z]{2}\d\d",

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 import re2
 
 _TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?<?[=!]|\(\?[a-z]+\)|.", re.DOTALL)
+# An empty pattern would match at every character, and RE2 takes time to note each match.
+_ALWAYS = b"^"
 
 
 class Prefilter:
@@ -14,17 +16,15 @@ class Prefilter:
         options.encoding = re2.Options.Encoding.LATIN1
         options.case_sensitive = False
         options.log_errors = False
-        options.max_mem = 4 << 20
+        options.max_mem = 8 << 20
         self._set = re2.Set.SearchSet(options)
-        self._count = 0
         for pattern in patterns:
             try:
-                self._set.Add(pattern.encode())
+                self._set.Add(pattern.encode() or _ALWAYS)
             except re2.error:
-                self._set.Add(b"")  # what RE2 cannot read always runs
-            self._count += 1
+                self._set.Add(_ALWAYS)  # what RE2 cannot read always runs
         # RE2 reports a failure as "no match", so one entry matches every text.
-        self._set.Add(b"")
+        self._set.Add(_ALWAYS)
         self._set.Compile()
 
     def candidates(self, text: str) -> list[int]:

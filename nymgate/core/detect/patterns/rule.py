@@ -2,21 +2,21 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 from nymgate.core.detect.base64_runs import Run
 from nymgate.core.detect.span import Span
-from nymgate.core.detect.view import united
+from nymgate.core.detect.view import Range, united
 
 from .labels import Label, find_labels, lower
 
-_DIGIT_CLUSTER = re.compile(r"[0-9](?:[^0-9\n]{0,3}+[0-9]){3,}+")
+# Numbers are looked for in a copy of the text where every digit is "0": `re` finds a literal far sooner than a class.
+_AS_ZERO = bytes.maketrans(b"123456789", b"000000000")
+_DIGIT_CLUSTER = re.compile(rb"0(?:[^0\n]{0,3}+0){3,}+")
 _CLUSTER_MARGIN = 16
 # Data files and logs are mostly these, and no rule that reads number windows wants them.
 _DECIMAL_OR_TIME = re.compile(
-    r"[0-9](?<![0-9.+][0-9])(?:[0-9]{0,8}+\.[0-9]{5,}+(?![.-][0-9])"
-    r"|[0-9]{3}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]{3}(?![0-9.-]))?)"
+    rb"0(?<![0.+]0)(?:0{0,8}+\.0{5,}+(?![.-]0)|000-00-00[T ]00:00:00(?:[.,]000(?![0.-]))?)"
 )
 # A letter or digit, or punctuation that ties the value to a longer number, hash, UUID or version.
 # Spreadsheets write a whole number with ".0", which ties nothing.
@@ -25,26 +25,34 @@ _TIED_AFTER = re.compile(r"[A-Za-z0-9]|(?!\.0(?![0-9.]))[.\-][0-9]|-(?=[a-fA-F]{
 
 
 class Text:
-    """A normalised text. Where its labels and numbers stand is worked out once, and only if a rule asks."""
+    """A normalised text, with where its labels and numbers stand."""
+
+    __slots__ = ("_number_windows", "blobs", "labels", "lower", "string")
 
     def __init__(self, string: str, blobs: Sequence[Run] = ()) -> None:
-        self.blobs = blobs
         self.string = string
+        self.blobs = blobs
         self.lower = lower(string)
+        self.labels: list[Label] = find_labels(string, self.lower)
+        self._number_windows: list[Range] | None = None
 
-    @cached_property
-    def labels(self) -> list[Label]:
-        return find_labels(self.string, self.lower)
+    def with_digits_as_zeros(self) -> bytes:
+        return self.string.encode("ascii", "replace").translate(_AS_ZERO)
 
-    @cached_property
-    def number_windows(self) -> list[tuple[int, int]]:
+    @property
+    def number_windows(self) -> list[Range]:
         """The stretches around four or more close digits."""
-        rest = _DECIMAL_OR_TIME.sub(lambda match: " " * len(match[0]), self.string)
-        windows = (
-            (max(0, match.start() - _CLUSTER_MARGIN), match.end() + _CLUSTER_MARGIN)
-            for match in _DIGIT_CLUSTER.finditer(rest)
-        )
-        return united(windows, gap=2 * _CLUSTER_MARGIN)  # reading a gap is cheaper than a call
+        if self._number_windows is None:
+            rest = self.with_digits_as_zeros()
+            if b".00000" in rest or b"00:00:00" in rest:
+                rest = _DECIMAL_OR_TIME.sub(lambda match: b" " * len(match[0]), rest)
+            windows = [
+                (max(0, match.start() - _CLUSTER_MARGIN), match.end() + _CLUSTER_MARGIN)
+                for match in _DIGIT_CLUSTER.finditer(rest)
+            ]
+            # Reading a gap is cheaper than a call.
+            self._number_windows = united(windows, gap=2 * _CLUSTER_MARGIN) if len(windows) > 1 else windows
+        return self._number_windows
 
     def near_numbers(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
         for start, end in self.number_windows:

@@ -1,7 +1,8 @@
 """Runs the built-in rules.
 
 There are hundreds of patterns, and a text can match few of them. So each rule has a short trigger, one RE2
-pass finds which triggers the text holds, and only those rules run.
+pass finds which triggers the text holds, and only those rules run. Labelled values and tables need no trigger:
+they are looked for wherever a label stands.
 """
 
 from collections.abc import Iterable
@@ -13,11 +14,13 @@ from nymgate.core.detect.span import Span
 from . import (
     dates,
     emails,
+    id_shapes,
     labelled,
     names,
     network,
     payments,
     phones,
+    streets,
     tables,
     urls,
 )
@@ -25,7 +28,7 @@ from .national import NationalIds
 from .prefilter import Prefilter
 from .presidio_classes import presidio
 from .rule import Rule, Text
-from .secrets import formats, key_blocks, kubernetes
+from .secrets import formats, key_blocks, kubernetes, vendors
 
 # Presidio's recognizers that a rule of ours stands in for, and their types.
 REPLACED = {
@@ -50,19 +53,22 @@ class PatternScanner:
             *emails.RULES,
             *names.RULES,
             *urls.RULES,
+            *id_shapes.RULES,
+            *streets.RULES,
             *dates.RULES,
             *network.RULES,
             *payments.RULES,
             *phones.RULES,
+            *vendors.RULES,
             *formats.RULES,
             *key_blocks.RULES,
             *kubernetes.RULES,
             *NationalIds([*recognizers, *more_recognizers]).rules(),
-            Rule(labelled.ENTITY_TYPES, "", labelled.find_labelled),
-            Rule(tables.ENTITY_TYPES, r"\n|values\s*\(", tables.find_in_tables),
         ]
         self._plan = lru_cache(maxsize=8)(self._plan_for)
-        self.entity_types = frozenset(name for rule in self._rules for name in rule.entity_types)
+        self.entity_types = frozenset(name for rule in self._rules for name in rule.entity_types) | frozenset(
+            labelled.ENTITY_TYPES
+        )
 
     def _plan_for(self, wanted: frozenset[str]) -> tuple[list[Rule], Prefilter]:
         rules = [rule for rule in self._rules if not wanted.isdisjoint(rule.entity_types)]
@@ -73,4 +79,9 @@ class PatternScanner:
         spans: list[Span] = []
         for index in prefilter.candidates(text.string):
             spans += rules[index].find(text)
+        if text.labels:
+            spans += labelled.find_labelled(text)
+            spans += tables.find_in_tables(text)
+        if text.blobs:
+            spans += key_blocks.find_middle_lines(text)
         return [span for span in spans if span.entity_type in wanted] if spans else spans

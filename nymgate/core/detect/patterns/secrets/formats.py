@@ -1,4 +1,4 @@
-"""Secrets that a format gives away: vendors' keys, URLs, headers and command lines."""
+"""Secrets that a format gives away: URLs, headers and command lines."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,48 +6,10 @@ from functools import cache
 
 from nymgate.core.detect.patterns import scores
 from nymgate.core.detect.patterns.rule import Rule, Text
+from nymgate.core.detect.patterns.shapes import is_uuid
 from nymgate.core.detect.span import Span
 
-from .values import is_literal, looks_generated, looks_random
-
-_URL64, _ALNUM = "[A-Za-z0-9_-]", "[A-Za-z0-9]"
-
-# A prefix, which is also the trigger, and the rest. Lengths are lower bounds: vendors lengthen their keys.
-_VENDOR_KEYS = [
-    ("sk-", f"{_URL64}{{20,}}"),  # OpenAI, Anthropic, OpenRouter, DeepSeek
-    ("(?:[sr]k_(?:live|test|prod)|whsec)_", f"{_ALNUM}{{10,}}"),  # Stripe
-    ("(?:AKIA|ASIA|ABIA|ACCA)", "[A-Z0-9]{16}(?![A-Za-z0-9])"),  # AWS
-    ("(?:gh[pousr]|github_pat)_", "[A-Za-z0-9_]{20,}"),
-    ("gl(?:pat|ptt|dt|rt|cbt|oas)-", rf"{_URL64}{{16,}}(?:\.{_URL64}{{2,}})*"),  # GitLab
-    ("(?:xox[abeoprs]|xapp)-", "[A-Za-z0-9-]{10,}"),  # Slack
-    ("(?:AIza|GOCSPX-|1//0)", f"{_URL64}{{24,}}"),  # Google
-    (r"ya29\.", "[A-Za-z0-9._-]{20,}"),
-    (r"SG\.", rf"{_URL64}{{16,}}\.{_URL64}{{16,}}"),  # SendGrid
-    (r"(?:hv[sbr]|dp\.(?:pt|st|sa))\.", "[A-Za-z0-9._-]{24,}"),  # Vault, Doppler
-    (
-        "(?:hf|npm|gsk|r8|shp(?:at|ca|pa|ss)|do[opr]_v1|lin_api|ntn|secret|sbp|pcsk|sk|fw|re)_",
-        f"{_ALNUM}{{24,}}{_URL64}*",
-    ),
-    (
-        "(?:lsv2_(?:pt|sk)|sb_secret|dckr_pat|glsa|glc|sntry[su]|nfp|pscale_(?:tkn|pw)|rubygems)_",
-        "[A-Za-z0-9_=+/-]{24,}",
-    ),
-    (
-        "(?:pypi-Ag|xai-|pplx-|nvapi-|tvly-|xkeysib-|PMAK-|NRAK-|sq0(?:atp|csp)-|tskey-|ATATT3)",
-        "[A-Za-z0-9_=-]{20,}",
-    ),
-    ("AGE-SECRET-KEY-1", "[A-Z0-9]{50,}"),
-    ("(?:dapi|key-|SK)", "[0-9a-f]{32}(?![A-Za-z0-9])"),  # Databricks, Mailgun, Twilio
-    (r"\d{8,10}:AA", f"{_URL64}{{32,}}"),  # Telegram
-    (
-        "eyJ",
-        rf"{_URL64}{{8,}}+\.{_URL64}*+(?:\.{_URL64}++){{1,3}}|{_URL64}{{8,}}+\.eyJ{_URL64}++",
-    ),  # JWT, JWE
-    (
-        r"\$(?:2[abxy]|argon2(?:id|i|d)|[156y]|apr1|scrypt)\$",
-        r"[A-Za-z0-9$./+=,]{24,}(?<![.,])",
-    ),  # password hashes
-]
+from .values import is_issued, is_literal, looks_generated, looks_random
 
 _ARGUMENT = r"""(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|([^\s"'`;|-][^\s"'`;|]*+))"""
 _SAME_COMMAND = r"(?:[^\n|;&]|(?<=\\)\n){0,200}?"
@@ -56,6 +18,12 @@ _COOKIES = re.compile(
 )
 _COOKIE = re.compile(r"([^\s;=]+)=([^\s;]+)")
 _SESSION_COOKIE = re.compile("sess|sid|auth|token|csrf|xsrf|jwt|login|remember|key")
+
+_NOT_AFTER_PROPERTY = "".join(
+    f"(?<!{word})"
+    for word in ("ID", "SHA", "SHA1", "SHA256", "SHA512", "MD5", "HASH", "SUM", "DIGEST", "COMMIT", "REV", "REVISION",
+                 "REF", "VERSION", "TAG", "NAME", "PATH", "DIR", "FINGERPRINT", "GPG_KEY", "PUBLIC_KEY", "ADDRESS")
+)  # fmt: skip
 
 _LIST = re.compile(
     r"""(?:(?:api|access|secret)[_-]?key|token|secret|password)s["']? ?[:=] ?"""
@@ -77,21 +45,6 @@ def _rule(trigger: str, pattern: str, accept: Callable[[str], bool], score: floa
     return Rule(("SECRET",), trigger, find)
 
 
-def _vendor_rule(prefix: str, rest: str) -> Rule:
-    pattern = rf"(?<![A-Za-z0-9]){prefix}(?:{rest})"
-    if prefix == "eyJ":
-        pattern = rf"(?<![A-Za-z0-9_-]){prefix}(?:{rest})"  # a failed match is not retried inside the token
-    return _rule(f"(?:^|[^a-z0-9]){prefix}", pattern, _is_issued, scores.CERTAIN)
-
-
-def _is_issued(key: str) -> bool:
-    """Not `sk-your-key-goes-here`, `ghp_xxxxxxxx` or a long name in code."""
-    body = key[4:260]
-    if len(set(body)) < 6 or re.search("x{8}|X{8}", body):
-        return False
-    return (key.isupper() and "_" not in key) or looks_generated(body)
-
-
 def find_cookies(text: Text) -> Iterator[Span]:
     for header in _COOKIES.finditer(text.lower):
         for cookie in _COOKIE.finditer(text.string, *header.span(1)):
@@ -109,6 +62,15 @@ def find_listed_secrets(text: Text) -> Iterator[Span]:
                 yield Span(*item.span(), "SECRET", scores.DISTINCTIVE)
 
 
+def _is_unnamed_key(value: str) -> bool:
+    return (
+        looks_random(value)
+        and is_issued(value)
+        and not is_uuid(value)
+        and not re.search("[a-z]{3}[/_-][a-z]{3}", value)
+    )
+
+
 def _is_url_password(value: str) -> bool:
     return is_literal(value) and not re.match(r"[0-9]{1,5}[/?#]", value)
 
@@ -118,7 +80,6 @@ def _is_credential(value: str) -> bool:
 
 
 RULES = [
-    *(_vendor_rule(prefix, rest) for prefix, rest in _VENDOR_KEYS),
     Rule(("SECRET",), r"cookie[\"']?\s?[:=]|--cookie| -b [\"']", find_cookies),
     Rule(("SECRET",), r"(?:key|token|secret|password)s[\"']? ?[:=]", find_listed_secrets),
     _rule(
@@ -148,6 +109,27 @@ RULES = [
         is_literal,
         scores.DISTINCTIVE,
     ),
+    # ODBC puts braces around a value that holds a semicolon, and doubles a closing brace.
+    _rule(
+        r"(?:password|pwd)=\{",
+        r"""(?i:password|pwd)=\{((?![\w.\[\]()']*+\}|\{)(?:[^}\n]|\}\}){1,128}+)\}(?=[;"'\s]|\Z)""",
+        is_literal,
+        scores.DISTINCTIVE,
+    ),
+    _rule(
+        r"[?&](?:app_?id|api_?id|code|ticket)=",
+        r"[?&](?i:app_?id|api_?id|code|ticket)=([\w.~-]{24,}+=*)",
+        _is_unnamed_key,
+        scores.LABELLED,
+    ),
+    # An env file often names a key after its vendor alone.
+    _rule(
+        r"(?-i:[A-Z])=[\"']?\w",
+        rf"""(?m)^[ \t]*(?:export |- |ENV )?[A-Z][A-Z0-9_]{{2,40}}+{_NOT_AFTER_PROPERTY}="""
+        rf"""["']?([\w+/-]{{24,}}+=*)["']?\r?$""",
+        _is_unnamed_key,
+        scores.LIKELY,
+    ),
     _rule(r"://[\w-]+@", r"://([\w-]{20,}+)@", looks_random, scores.DISTINCTIVE),
     _rule(
         r"@(?:tcp|unix)\(", r"(?<!\w)\w{1,64}+:([^\s\"'`]{1,128})@(?:tcp|unix)\(", is_literal, scores.CERTAIN
@@ -155,7 +137,7 @@ RULES = [
     _rule(
         r"hooks\.slack\.com/|/api/webhooks/",
         r"(?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",
-        _is_issued,
+        is_issued,
         scores.CERTAIN,
     ),
     _rule(
@@ -172,7 +154,7 @@ RULES = [
         scores.DISTINCTIVE,
     ),
     _rule(
-        " -[paw]",
+        "sshpass | login |mongo|redis-cli |sqlcmd |zip |mosquitto_|ldap",
         rf"\b(?:(?:sshpass|(?:docker|podman|az|oc|registry|cf) login"
         rf"|mongo(?:sh|dump|restore|export)?) {_SAME_COMMAND}(?<= )-p"
         rf"|redis-cli {_SAME_COMMAND}(?<= )-a"
@@ -183,7 +165,7 @@ RULES = [
     ),
     _rule(
         " (?:-u|--(?:proxy-)?user|--auth)",
-        rf"\b(?:curl|wget|https?) {_SAME_COMMAND}(?<= )(?:-u|--(?:proxy-)?user|--auth)[ =]?"
+        rf"\b(?:curl|wget|https?) {_SAME_COMMAND}(?<= )(?:-u|--(?:proxy-)?user|--auth)(?:=| {{0,8}})"
         r"""(?:"[^\s:"]{1,128}:([^"\n]{1,200})"|'[^\s:']{1,128}:([^'\n]{1,200})'|[^\s:]{1,128}:([^\s"'`]++))""",
         is_literal,
         scores.DISTINCTIVE,

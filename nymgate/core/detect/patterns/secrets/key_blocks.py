@@ -81,5 +81,4 @@ def find_middle_lines(text: Text) -> Iterator[Span]:
 RULES = [
     Rule(("SECRET",), "private key(?: block)? ?----", find_key_blocks),
     Rule(("SECRET",), r"(?-i:\bM(?:I[GHIJ]|[CEFH].CAQ)|b3BlbnNz)", find_bare_keys),
-    Rule(("SECRET",), r"[a-z0-9+/=]\s*\n", find_middle_lines),
 ]

@@ -7,6 +7,10 @@ from nymgate.core.detect.patterns.shapes import is_date_or_amount
 # Enough to judge a value by, so that a check takes the same time for a value of any length.
 _SAMPLE = 256
 
+# Also ordinary words or names, so they count only before a value that looks like a password.
+AMBIGUOUS_LABELS = ("pass", "clave", "parola", "sandi")
+
+_MESSAGE = re.compile(r"^[A-Z][a-z]+ [a-z]|^\W| $|,|\b(?:the|and|for|are|was|with|your|from|should|which)\b")
 _SECRET_WORD = r"(?:pass(?:w(?:or)?d|phrase)?|pwd?|secret|token|key|credentials?)"
 _STAND_IN = re.compile(
     # A variable, a template slot or a format field
@@ -32,7 +36,8 @@ _EXPRESSION = re.compile(
 )
 _NOT_CODE = re.compile(r"(?<![\w.])[0-9]+[A-Za-z](?![0-9a-fA-F]{2})|\w[#^%@~$]|\w![\w!]|[()][#^%@~]|\)\w")
 _WORDS = re.compile(
-    r"(?:[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])|[._/ :*'-]+|(?<=[a-z])[A-Z]$|(?<![A-Za-z])[A-Za-z](?![A-Za-z]))++"
+    r"(?:[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])|[._/ :*'-]+|(?<=[a-z])[A-Z]$|(?<![A-Za-z])[A-Za-z](?![A-Za-z])"
+    r"|(?:As|At|By|Id|If|In|Is|Of|On|Or|To)(?![a-z]))++"
 )
 _TECHNICAL = re.compile(
     r"(?:.*[_.-])?(?:sha|md|aes|rsa|hs|rs|es|utf|base|u?int|float|[uif]|oauth|argon|pbkdf|pkcs|x|ed|ipv|tls|v"
@@ -43,8 +48,11 @@ _NUMBERED_NAME = re.compile(r"(?:[a-z]+_)+[a-z]*[0-9]{1,2}|(?:[A-Z]+_)+[A-Z]*[0-
 _DIGIT_OR_SYMBOL = re.compile(r"[0-9]|[A-Za-z][!@#$%^&*+?~][A-Za-z!@#$%^&]")
 _SHUFFLE = re.compile(r"[0-9][A-Za-z]|[A-Za-z][0-9]|[a-z][A-Z](?![a-z]{2})")
 _TOKEN_CHARACTERS = re.compile(r"[\w+/=.:~%|-]+")
+# A whole word, or a whole part of a name: `apiKey` and `SecretStr`, but not Turkey or compass
 _MENTION = re.compile(
-    rf"{_SECRET_WORD}s?(?![a-z])|passw|wachtwoord|contrase|senha|mot de passe|hasło|kennwort", re.IGNORECASE
+    rf"(?:(?<![a-z])(?:api|db|my|auth|access)?|(?-i:(?<=[a-z])(?=[A-Z]))){_SECRET_WORD}s?(?![a-z])|secret(?-i:[A-Z])"
+    r"|passw|wachtwoord|contrase|senha|mot de passe|hasło|kennwort",
+    re.IGNORECASE,
 )
 _ORDINARY = re.compile(
     r".*(?:ed|ing|ly|able|ible|ive|ous|less|tion|ory)|different|important|present|absent|sufficient"
@@ -84,6 +92,10 @@ def is_ordinary(value: str) -> bool:
     return _ORDINARY.fullmatch(value[:_SAMPLE]) is not None
 
 
+def reads_as_message(value: str) -> bool:
+    return _MESSAGE.search(value) is not None
+
+
 def mentions_secret(value: str) -> bool:
     return _MENTION.search(value[:_SAMPLE]) is not None
 
@@ -108,3 +120,11 @@ def looks_chosen(value: str) -> bool:
     if " " in value or not (_DIGIT_OR_SYMBOL.search(value) or looks_random(value)):
         return False
     return looks_generated(value) and not is_date_or_amount(value)
+
+
+def is_issued(key: str) -> bool:
+    """Not `sk-your-key-goes-here`, `ghp_xxxxxxxx` or a long name in code."""
+    body = key[4:_SAMPLE]
+    if len(set(body)) < 6 or re.search("x{8}|X{8}", body):
+        return False
+    return (key.isupper() and "_" not in key) or looks_generated(body)

@@ -1,0 +1,39 @@
+import pytest
+
+from tests.detect.marked import bundled, check, check_with_names
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "https://de.linkedin.com/in/⟦ute-tolk-4471ab⟧/ and x.com/⟦utetolk⟧/status/1",
+        "tiktok.com/@⟦ute.tolk⟧, github.com/⟦utolk⟧.",
+        "github.com/python/cpython, linkedin.com/company/acme, facebook.com/login, dropbox.com/plans",
+        "Contact ⟦Ute Tolk⟧ <⟦utolk@example.org⟧>, ⟦Dawn Reed⟧ ⟦dawn@example.org⟧",
+        "Acme Support <⟦support@example.org⟧>, Please Write ⟦tove@example.org⟧",
+        "surname: ⟦Field⟧\nlast_name: ⟦Wakefield⟧\nfirst_name: CharField",
+        "Name: ⟦Dawn Reed⟧\nPhone: ⟦5550134⟧",
+        "name: Nightly Build\nimage: node",
+        "Product name: Oak Desk\nPhone: ⟦5550134⟧",
+        '{"street": "⟦Am Fenn⟧", "house_number": "⟦7a⟧", "floor": "⟦3⟧", "city": "Kiel", "rooms": "4"}',
+        "Address: ⟦4 Fen Row⟧\nAddress line 2: ⟦Old Forge⟧\nApt: ⟦B⟧",
+        'street: string\naddress: "10.0.0.0/8"\naddress: localhost',
+        "floor: 3\nunit: 12",
+        "Straße;Hausnr.;Etage;Miete\n⟦Am Fenn⟧;⟦7a⟧;⟦3⟧;850",
+    ],
+)
+def test_names_and_addresses_by_their_place(marked):
+    check_with_names(marked)
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "see scans/Invoice_⟦Jennifer_Kowalski⟧_2031.pdf",
+        "attached ⟦sarah-johnson⟧-resume.docx",
+        "attached Annual_Report_Final.pdf and user-guide.txt",
+        "Co-Authored-By: Claude Opus 5.6",
+    ],
+)
+def test_the_tagger_reads_file_names_as_words(marked):
+    check(marked, detector=bundled())
