@@ -11,6 +11,7 @@ from tests.detect.marked import bundled, check, check_with_names
         "github.com/python/cpython, linkedin.com/company/acme, facebook.com/login, dropbox.com/plans",
         "Contact ⟦Ute Tolk⟧ <⟦utolk@example.org⟧>, ⟦Dawn Reed⟧ ⟦dawn@example.org⟧",
         "Acme Support <⟦support@example.org⟧>, Please Write ⟦tove@example.org⟧",
+        "Dear Mrs. ⟦Tolkworth⟧: Mr. President, sehr geehrter Herr Dr. ⟦Winter⟧, 30 ms Later",
         "surname: ⟦Field⟧\nlast_name: ⟦Wakefield⟧\nfirst_name: CharField",
         "Name: ⟦Dawn Reed⟧\nPhone: ⟦5550134⟧",
         "name: Nightly Build\nimage: node",
@@ -32,6 +33,7 @@ def test_names_and_addresses_by_their_place(marked):
         "see scans/Invoice_⟦Jennifer_Kowalski⟧_2031.pdf",
         "attached ⟦sarah-johnson⟧-resume.docx",
         "attached Annual_Report_Final.pdf and user-guide.txt",
+        "x;y\n52.0049 13.4050\n48.0071 11.5820",
         "Co-Authored-By: Claude Opus 5.6",
     ],
 )

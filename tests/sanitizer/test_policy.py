@@ -10,7 +10,7 @@ from nymgate.core.engine import Engine
 from nymgate.core.keys import Keys
 from nymgate.core.policy.changes import weakenings
 from nymgate.core.policy.resolve import Scope
-from nymgate.core.policy.settings import Mode
+from nymgate.core.policy.settings import Base, Mode
 from nymgate.core.policy.templates import TEMPLATES
 from tests.sanitizer.harness import CARD, EMAIL, NAME, PLACEHOLDER, Local, StubDetector, chat, policy_of
 
@@ -124,10 +124,29 @@ def test_a_rules_terms_stay_in_its_scope(tmp_path):
     assert PLACEHOLDER.sub("*", Local(tmp_path, rules).hide("ajar bjar", tenant={"org": "a"})) == "* bjar"
 
 
+def test_an_allowed_pattern_must_match_the_whole_value_and_text_is_never_a_pattern(tmp_path):
+    config = """[policy]\nallow = ["a.c@example.net", { regex = '.*@example\\.org' }]"""
+    local = Local(tmp_path, config, {r"\S+@\S+": "EMAIL_ADDRESS", "Curie|Odile": "PERSON"})
+    hidden = local.hide("Odile Curie@example.org x@example.org.uk a.c@example.net abc@example.net")
+    assert PLACEHOLDER.sub("*", hidden) == "* Curie@example.org * a.c@example.net *"
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"), [("{ regex = '(' }", "RE2 refuses"), ("{ re = 'a' }", "regex =")]
+)
+def test_a_bad_allowed_pattern_is_refused_with_its_cause(entry, cause):
+    with pytest.raises(ConfigError, match=cause):
+        policy_of(f"[policy]\nallow = [{entry}]")
+
+
+def test_the_mode_of_the_birth_date_template_holds_for_the_built_in_type():
+    policy = Base.model_validate({"patterns": [{"template": "date_of_birth", "mode": "block"}]})
+    assert (policy.patterns, policy.entities["DATE_OF_BIRTH"].mode) == ((), Mode.BLOCK)
+
+
 EXAMPLES = {
     "card_expiry": ("Expiry: 04/29, exp 2020-01", "Expiry: *, exp 2020-01"),
     "card_track": ("read ;4556737586899855=29041010000? ok", "read * ok"),
-    "date_of_birth": ("born on 3 May 1984, hired 3 May 2010", "born on *, hired 3 May 2010"),
     "geo_coordinates": ("at 38.71689, -9.13943 or 1.5, 2.5", "at * or 1.5, 2.5"),
     "imei": ("IMEI: 35-209900-176148-1", "IMEI: *"),
     "vehicle_vin": ("WVWZZZ1JZXW000001 not 12345678901234567", "* not 12345678901234567"),

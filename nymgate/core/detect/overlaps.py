@@ -28,15 +28,20 @@ _AI_MODEL = re.compile(
     re.IGNORECASE,
 )
 # What a program numbers its own work by: a UUID or a SHA-256 digest under a key that says so
-_TRACE_ID = re.compile(
+_TRACE_ID = (
     r"(?:(?:session|thread|turn|conversation|request|trace|installation|device|window|agent)[_-]?id"
     r"""|uuid|cache[_-]?key|safety[_-]?identifier)["']? ?[:=] ?["']?"""
-    r"""(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{64})(?!\w)["']?""",
-    re.IGNORECASE,
+    r"""(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{64})(?!\w)["']?"""
 )
+# Coordinates and measurements in a row, or an amount with its cents
+_DECIMALS = (
+    r"(?<![\w.,])(?:[0-9]{1,3}\.[0-9]{3,}(?:[ ,]{1,2}-?[0-9]{1,3}\.[0-9]{3,})+"
+    r"|[0-9]{1,5},[0-9]{2})(?![\w/]|[.,][0-9])"
+)
+_NO_CODE = re.compile(f"{_TRACE_ID}|{_DECIMALS}", re.IGNORECASE)
 # What has the shape of a type without being one: "502 Bad Gateway" is no address, and "Claude Opus" no person.
 _LOOK_ALIKES = {"STREET_ADDRESS": _HTTP_STATUS, "PERSON": _AI_MODEL} | dict.fromkeys(
-    (*_GUESSED, "SECRET"), _TRACE_ID
+    (*_GUESSED, "SECRET"), _NO_CODE
 )
 _LONGEST_LOOK_ALIKE = 100
 

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
+from typing import Any
 
 from nymgate.core.detect.span import DEFAULT_THRESHOLD
 from nymgate.core.detect.terms import Terms, fold
 
 from .deny_lists import read_terms
-from .finders import CustomFinder, regex_finder, terms_finder
+from .finders import CustomFinder, compile_regex, regex_finder, terms_finder
 from .presets import PRESETS
 from .settings import Base, DenyList, EntitySettings, Layer, Profile, Rule
 
@@ -105,7 +106,11 @@ class CompiledBase:
 
     @cached_property
     def allowed(self) -> Terms:
-        return Terms(map(fold, self.settings.allow))
+        return Terms(fold(entry) for entry in self.settings.allow if isinstance(entry, str))
+
+    @cached_property
+    def allowed_patterns(self) -> list[Any]:
+        return [compile_regex(entry.regex) for entry in self.settings.allow if not isinstance(entry, str)]
 
     @cached_property
     def public_figures(self) -> Terms:

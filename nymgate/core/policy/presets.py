@@ -12,7 +12,7 @@ def _preset(*, on: tuple[str, ...], eager: tuple[str, ...] = (), templates: tupl
     )
 
 
-_CONTACT = (
+_IDENTIFYING = (
     "PERSON",
     "STREET_ADDRESS",
     "EMAIL_ADDRESS",
@@ -20,20 +20,19 @@ _CONTACT = (
     "IP_ADDRESS",
     "MAC_ADDRESS",
     "ID_NUMBER",
+    "DATE_OF_BIRTH",
 )
 
 PRESETS: dict[PresetName, Layer] = {
-    "gdpr": _preset(
-        on=(*_CONTACT, "LOCATION", "ORGANIZATION"), templates=("date_of_birth", "geo_coordinates", "imei")
-    ),
+    "gdpr": _preset(on=(*_IDENTIFYING, "LOCATION", "ORGANIZATION"), templates=("geo_coordinates", "imei")),
     "hipaa": _preset(
-        on=(*_CONTACT, "US_SSN", "LOCATION", "ORGANIZATION", "DATE_TIME", "URL"),
+        on=(*_IDENTIFYING, "US_SSN", "LOCATION", "ORGANIZATION", "DATE_TIME", "URL"),
         templates=("geo_coordinates", "imei", "vehicle_vin"),
     ),
     "pci": _preset(on=("PERSON", "SECRET"), eager=("CREDIT_CARD",), templates=("card_expiry", "card_track")),
     "ccpa": _preset(
-        on=(*_CONTACT, "US_SSN", "CREDIT_CARD", "LOCATION", "URL"),
-        templates=("date_of_birth", "geo_coordinates", "imei"),
+        on=(*_IDENTIFYING, "US_SSN", "CREDIT_CARD", "LOCATION", "URL"),
+        templates=("geo_coordinates", "imei"),
     ),
     "secrets": _preset(on=(), eager=("SECRET",), templates=("password_hash",)),
 }

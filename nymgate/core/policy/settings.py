@@ -106,6 +106,18 @@ class Pattern(EntitySettings):
         return {"name": template.upper(), "regex": TEMPLATES[template], **own}
 
 
+class AllowedPattern(Section):
+    regex: str
+
+
+def _allowed(written: object) -> str | AllowedPattern:
+    if isinstance(written, str):
+        return written
+    if not (isinstance(written, dict) and list(written) == ["regex"] and isinstance(written["regex"], str)):
+        raise ValueError("write text in quotes, or a pattern as { regex = '…' }")
+    return AllowedPattern(regex=_valid_regex(written["regex"]))
+
+
 class DenyList(EntitySettings):
     name: TypeName = DENIED_TERM
     terms: Names = ()
@@ -130,9 +142,23 @@ class Layer(Section):
     deny: Names = ()
     deny_lists: tuple[DenyList, ...] = ()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _move_birth_template(cls, written: Any) -> Any:
+        """Stored configs name this built-in type as a template. What they set for it holds for the type."""
+        patterns = written.get("patterns") if isinstance(written, dict) else None
+        for entry in patterns if isinstance(patterns, list) else ():
+            match entry, written.get("entities", {}):
+                case {"template": "date_of_birth", **own}, dict(entities) if "name" not in own:
+                    rest = [other for other in written["patterns"] if other is not entry]
+                    return {**written, "entities": {"DATE_OF_BIRTH": own, **entities}, "patterns": rest}
+        return written
+
 
 class Base(Layer):
-    allow: Names = ()
+    allow: Annotated[
+        tuple[Annotated[str | AllowedPattern, PlainValidator(_allowed)], ...], BeforeValidator(_one_or_many)
+    ] = ()
     allow_public_figures: bool = False
     placeholders: Literal["keyed", "numbered"] = "keyed"
     placeholder_scope: Literal["project", "team", "org", "deployment"] = "project"

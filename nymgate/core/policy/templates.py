@@ -5,15 +5,6 @@ _EXPIRY_WORDS = (
     r"|gültig bis|caducidad|scadenza"
 )
 _MONTH_AND_YEAR = r"(?:0?[1-9]|1[0-2]) ?[/-] ?(?:20)?\d\d"
-_BIRTH_WORDS = (
-    r"dob|d\.o\.b\.|date[ _-]?of[ _-]?birth|birth[ _-]?(?:date|day)|born(?: on)?|geburtsdatum|geboren am"
-    r"|date de naissance|née? le|fecha de nacimiento|data di nascita|data de nascimento|geboortedatum|data urodzenia"
-)
-_DATE = (
-    r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}"
-    r"|\d{1,2}(?:st|nd|rd|th|\.)? (?:de |of )?\pL{3,12}\.?,? (?:de )?\d{4}"
-    r"|\pL{3,9}\.? \d{1,2}(?:st|nd|rd|th)?,? \d{4}"
-)
 _BIC = r"[A-Z]{6}[A-Z0-9]{2}(?:[A-Z0-9]{3})?"
 # A label may end a field's name, as in user_dob.
 _START = r"(?:\b|_)"
@@ -22,7 +13,6 @@ _LINK = r"""(?:["']?\s*[:=]?\s*["']?| is )"""
 TEMPLATES = {
     "card_expiry": rf"(?i){_START}(?:{_EXPIRY_WORDS})\.?{_LINK}(?P<value>{_MONTH_AND_YEAR})(?:[^\d/-]|$)",
     "card_track": r"%B\d{12,19}\^[^^]{2,26}\^\d{7,}\??|;\d{12,19}=\d{7,}\??",
-    "date_of_birth": rf"(?i){_START}(?:{_BIRTH_WORDS}){_LINK}(?P<value>{_DATE})",
     "geo_coordinates": r"-?\b[1-8]?\d\.\d{4,}°?(?: ?[NS])?, ?-?(?:1[0-7]\d|[1-9]?\d)\.\d{4,}(?:°? ?[EW]\b)?",
     "imei": rf"(?i){_START}imei{_LINK}(?P<value>\d{{2}}[ -]?\d{{6}}[ -]?\d{{6}}[ -]?\d)",
     "vehicle_vin": r"\b[A-HJ-NPR-Z0-9][A-HJ-NPR-Z][A-HJ-NPR-Z0-9]{11}\d{4}\b",

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from nymgate.core.detect.terms import Terms
+from nymgate.core.detect.view import normalise
 from nymgate.core.policy.layers import CompiledBase
 from nymgate.core.policy.resolve import Treatment
 from nymgate.core.policy.settings import Mode
@@ -67,12 +68,23 @@ def without_exempt(
         hits = [part for hit in hits for part in _outside(text, hit, regions)]
     if allowed := _occurrences(base.allowed, text):
         hits = [hit for hit in hits if not allowed.contain(hit)]
+    if base.allowed_patterns:
+        matching = _Regions(
+            (hit.start, hit.end) for hit in hits if _fits_allowed_pattern(text[hit.start : hit.end], base)
+        )
+        hits = [hit for hit in hits if not matching.contain(hit)]
     if famous := _occurrences(base.public_figures, text):
         hits = [hit for hit in hits if hit.entity_type != "PERSON" or not famous.contain(hit)]
     if "laude" in text or "LAUDE" in text:
         model = _Regions(found.span() for found in _claude_the_model(text))
         hits = [hit for hit in hits if hit.entity_type != "PERSON" or not model.contain(hit)]
     return hits
+
+
+def _fits_allowed_pattern(value: str, base: CompiledBase) -> bool:
+    """The whole value must match, so that a loose pattern cannot spare the text around a value too."""
+    plain = normalise(value).text
+    return any(pattern.fullmatch(plain) for pattern in base.allowed_patterns)
 
 
 def _occurrences(terms: Terms, text: str) -> _Regions | None:

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from ahocorasick_rs import AhoCorasick, Implementation
 
-from .vocabulary import LETTER, NUMBER_AFTER, OWNERS, WORDS, Kind, spellings
+from .vocabulary import LETTER, NUMBER_AFTER, OWNERS, UNSPACED, WORDS, Kind, spellings
 
 # A word this long keeps its meaning at the end of a compound: "dbpassword", "Firmenkundennummer".
 _COMPOUND_LENGTH = 6
 _LEADING_KINDS = (Kind.PASSWORD, Kind.TOKEN)
 _ENDING = re.compile(
-    rf"((?:\.?[ _-]?(?:(?:{NUMBER_AFTER})\.?|#)){{1,3}})?(?:_?[12](?![0-9]))?(?: ?(?:{OWNERS}))?(?!{LETTER})"
+    rf"((?:\.?[ _-]?(?:(?:{NUMBER_AFTER})\.?|#)){{1,3}})?(?:_?[12](?![0-9]))?(?: ?(?:{OWNERS}))?"
+    rf"(?:(?<=[{UNSPACED}])|(?!{LETTER}))"
 )
 _INSIDE_WORD = re.compile(rf"(?<={LETTER}){LETTER}").match
 # Arabic and Hebrew join "and", "in", "for" and "the" to the word that follows.

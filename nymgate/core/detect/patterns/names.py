@@ -1,4 +1,4 @@
-"""Names that their place gives away: home directories, profile URLs, contact cards and mail addresses."""
+"""Names that their place gives away: titles, home directories, profile URLs, contact cards and mail addresses."""
 
 import re
 from collections.abc import Iterator
@@ -47,6 +47,16 @@ _NAME_BEFORE_EMAIL = re.compile(
 _ROLES = _SHARED_ACCOUNTS | words(
     """accounts alerts billing bot careers contact desk developers devel group hello help info jobs legal list mail
     marketing news office orders press privacy reply sales security service services support team"""
+)
+
+# Only titles that are never an ordinary word or an abbreviation of one
+_AFTER_TITLE = re.compile(
+    rf"\b(?:M(?:rs?|x|me|lle)\.?|Ms\.|Sra\.|[Ss]ig\.ra|(?:[Gg]eehrter?|[Ll]ieber?) (?:Herr|Frau))"
+    rf" (?:Dr\. )?({_CAPITALISED})\b"
+)
+_OFFICES = words(
+    """ambassador chair chairman commissioner doktor justice mayor minister president prime prof professor
+    secretary speaker"""
 )
 
 _CONTACT_CARD = re.compile(
@@ -104,6 +114,12 @@ def find_names_before_emails(text: Text) -> Iterator[Span]:
         yield Span(match.start(1) + first.start(), match.end(1), "PERSON", scores.LIKELY)
 
 
+def find_names_after_titles(text: Text) -> Iterator[Span]:
+    for match in _AFTER_TITLE.finditer(text.string):
+        if match[1].lower() not in _OFFICES:
+            yield Span(*match.span(1), "PERSON", scores.LIKELY)
+
+
 def find_contact_card_fields(text: Text) -> Iterator[Span]:
     """A vCard gives the parts of a name or an address between semicolons."""
     for match in _CONTACT_CARD.finditer(text.string):
@@ -113,6 +129,7 @@ def find_contact_card_fields(text: Text) -> Iterator[Span]:
 
 
 RULES = [
+    Rule(("PERSON",), r"\b(?:m(?:rs?|s|x|me|lle)\.?|sra\.|sig\.ra|herr|frau) ", find_names_after_titles),
     Rule(
         ("PERSON",),
         r"(?:linkedin|xing|facebook|reddit|calendly|tiktok|medium|youtube|instagram|twitter|\bx|github|vk)\.com/"
