@@ -26,6 +26,7 @@ FILES = {
     "table": ["ward,mrn,phone", "East,⟦447120⟧,⟦5550134⟧", "West,⟦447121⟧,⟦5550135⟧"],
     "tabs": ["mrn\tward", "⟦447120⟧\tEast", "⟦447121⟧\tWest"],
     "code": ["def read():", "    return pw", "", "pin =", "", "password:", ""],
+    "escapes": ['log("a\\nb")', 'log("c\\n")', "- name: SMTP_PASSWORD", "  value: ⟦mellow-otter-lamp⟧"],
     "key": ["before", *KEY, "after"],
     "start of a key": KEY[:4],
     "end of a key": [*KEY[2:], "after"],
@@ -73,6 +74,7 @@ def test_data_is_not_taken_for_layout(marked):
 
 
 def test_a_diff_needs_no_head():
+    check("+- name: DB_PASSWORD\n+  value: ⟦mellow-otter-lamp⟧")
     check("-password: ⟦lanternfish⟧\n+password: ⟦otterfish⟧\n " + "\n+".join(KEY))
 
 

@@ -94,6 +94,7 @@ def test_key_block_in_json():
         "A=1\nSHOP_PASSWORD=⟦ot\\ter\\n{words}⟧\nB=2",
         r"SHOP_PASSWORD=⟦{words}⟧\nPORT=80",
         r"DB_PASSWORD=⟦Kq7\w9Lm2x⟧ SMTP_PASS=⟦Zp\n4Tt$x⟧",
+        r"DB_PASSWORD=⟦Fz48'Lq67\nCz36⟧",
         r"password: ⟦ab\tQ9z⟧",
         r"my password is ⟦Hx7\nq22⟧ and it fails",
         r"mysql -u shop -p⟦Hx7\rq22⟧ orders; redis://:⟦a\nb9Q⟧@cache",

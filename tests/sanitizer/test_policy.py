@@ -169,7 +169,7 @@ def test_templates(tmp_path, template):
     [
         ("gdpr", "Lisbon"),
         ("hipaa", "Lisbon"),
-        ("ccpa", "DOB 1984-05-03"),
+        ("ccpa", "at 38.71689, -9.13943"),
         ("pci", "exp 04/29"),
         ("secrets", "faint"),
     ],
@@ -241,8 +241,7 @@ def test_a_denied_term_is_found_whatever_parts_its_words(tmp_path, gap):
 
 def test_a_placeholder_may_be_a_fields_name(tmp_path):
     record = {
-        "dateOfBirth": "1984-05-03",
-        "user_dob": "4.6.1985",
+        "device_imei": "35-209900-176148-1",
         "card_expiry": "04/29",
         "expiryDate": "05/30",
     }

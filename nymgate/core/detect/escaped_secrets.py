@@ -26,7 +26,7 @@ _OPENING_QUOTE = re.compile(r"""(\\{0,3})(["'])(?![\s),;+{\[])""")
 _QUOTE_BEFORE = re.compile(r"""\\{0,3}["']\Z""")
 _QUOTE_OR_LINE_END = re.compile(r"""(?<!\\)(\\*+)(["'\n])""")
 _LONGEST_QUOTED = 1000
-_BARE_VALUE = re.compile(r"""(?:[^\s"'\\]++|\\++[^\s"'\\]|\\ (?=\w))++""")
+_BARE_VALUE = re.compile(r"""(?:[^\s"'\\]++|\\++[^\s"'\\]|\\ (?=\w)|(?<=\w)\\*+["'](?=\w))++""")
 _PATH = re.compile(r"(?:[A-Za-z]:\\|[.~]|%[A-Za-z]+%).*|.*\\.*\.(?:[a-z]{3}|json)")
 _LINE_BREAK = re.compile(r"(?<!\\)(\\++)[nrt]")
 # What follows a real line break: nothing, another break, a comment or the next setting

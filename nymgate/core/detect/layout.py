@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .view import Range, View
+from .view import Range, View, replace_ranges
 
 _NUMBERED = r"""(?:>[ >]{0,15})?(?:
     (?P<padding>[ ]{0,8})(?P<number>[0-9]{1,6})
@@ -32,12 +32,15 @@ _LONGEST_ROW = 2000
 _QUOTE = re.compile(r"(?m)^(?!>>> |>=)>(?: ?>){0,15} ?")
 _DIFF = re.compile(
     r"""(?m)^(?:(?:@@.*|\*\*\*[ ](?:Add|Update)[ ]File:.*|```diff\r?)\n
-    # Without a hunk's head: a line that is replaced, or three that are added. Neither is a phone or a border.
-    |(?=-(?!-[-+])[^\n]{0,1000}\n\+(?![0-9]|-[-+])|(?:\+(?![0-9]|[-=]+\+)[^\n]{0,600}\n){2}\+))
+    # Without a hunk's head: a line that is replaced, or two that are added, and no phone, border or base64.
+    |(?=-(?!-[-+])[^\n]{0,1000}\n\+(?![0-9]|-[-+])
+       |\+(?![0-9]|[-=]+\+|[A-Za-z0-9+/]{63}(?:.{6}|.{12})?\r?\n)[^\n]{0,1000}\n\+(?![0-9])))
     (?P<lines>(?:[-+ \\].*+\n?|\r?\n(?=[-+ ]))++)""",
     re.VERBOSE,
 )
 _DIFF_MARK = re.compile(r"(?m)^(?!--- [a/]|\+\+\+ [b/])[-+ ]")
+# Surrogates, which no view holds
+_ESCAPED_BREAK, _DOUBLY_ESCAPED_BREAK = "\ud801", "\ud802"
 
 
 class LeadIn(NamedTuple):
@@ -55,31 +58,45 @@ class Layout:
         self.paths: list[Range] = []
         """Where grep's file names stand in the original. They can hold a name, so they are read apart."""
         self.lead_ins: list[LeadIn] = []
-        if _MAY_BE_NUMBERED("\n" + view.text):
-            self.view = view.without(list(self._line_numbers(view)))
-        text = self.view.text
-        if text.startswith(">") or "\n>" in text:
-            self.view = self.view.without([quote.span() for quote in _QUOTE.finditer(text)])
-        text = self.view.text
-        if "\n+" in text or "@@" in text or "*** " in text:
-            self.view = self.view.without(list(self._diff_marks(self.view)))
+        self._lines = view.with_escaped_breaks_as(_ESCAPED_BREAK, _DOUBLY_ESCAPED_BREAK)
+        self._take_out_layout()
+        # The "\n" in a listed line of code ends no line of the listing. But a listing may itself be in a string.
+        for stand_in in (_ESCAPED_BREAK, _DOUBLY_ESCAPED_BREAK):
+            if stand_in in self._lines:
+                self._lines = self._lines.replace(stand_in, "\n")
+                self._take_out_layout()
 
-    def _line_numbers(self, view: View) -> Iterator[Range]:
+    def _take_out_layout(self) -> None:
+        if _MAY_BE_NUMBERED("\n" + self._lines):
+            self._take_out(self._line_numbers())
+        if self._lines.startswith(">") or "\n>" in self._lines:
+            self._take_out(quote.span() for quote in _QUOTE.finditer(self._lines))
+        if "\n+" in self._lines or "@@" in self._lines or "*** " in self._lines:
+            self._take_out(self._diff_marks())
+
+    def _take_out(self, found: Iterator[Range]) -> None:
+        if ranges := list(found):
+            has_stand_ins = self._lines != self.view.text
+            self.view = self.view.without(ranges)
+            self._lines = (
+                replace_ranges(self._lines, ranges, lambda _: "") if has_stand_ins else self.view.text
+            )
+
+    def _line_numbers(self) -> Iterator[Range]:
         are_ids = False
-        for run in _numbered_runs(view.text):
-            if are_ids := _is_column_of_ids(view.text, run[0], are_ids):
-                start, end = view.original(run[0].start(), run[-1].end())
-                self.lead_ins.append(LeadIn(start, end, " x\tx\n"))
+        for run in _numbered_runs(self._lines):
+            if are_ids := _is_column_of_ids(self._lines, run[0], are_ids):
+                self.lead_ins.append(LeadIn(*self.view.original(run[0].start(), run[-1].end()), " x\tx\n"))
             elif _is_listing(run):
                 for line in run:
                     if line["path"]:
-                        self.paths.append(view.original(*line.span("path")))
+                        self.paths.append(self.view.original(*line.span("path")))
                     yield line.span()
 
-    def _diff_marks(self, view: View) -> Iterator[Range]:
-        for hunk in _DIFF.finditer(view.text):
-            self.lead_ins.append(LeadIn(*view.original(*hunk.span("lines")), "@@\n"))
-            for mark in _DIFF_MARK.finditer(view.text, *hunk.span("lines")):
+    def _diff_marks(self) -> Iterator[Range]:
+        for hunk in _DIFF.finditer(self._lines):
+            self.lead_ins.append(LeadIn(*self.view.original(*hunk.span("lines")), "@@\n"))
+            for mark in _DIFF_MARK.finditer(self._lines, *hunk.span("lines")):
                 yield mark.span()
 
 

@@ -126,6 +126,17 @@ class View:
             Span(*self.original(start, end), entity_type, score) for start, end, entity_type, score in spans
         ]
 
+    def with_escaped_breaks_as(self, once: str, deeper: str) -> str:
+        """`text`, with a stand-in for each line break that was written with one backslash, or with more."""
+        if self._sent is None or self._seen is None:
+            return self.text
+        seen = self._seen.copy()
+        seen[1::2] = [
+            read if read != "\n" else deeper if sent.startswith("\\\\") else once
+            for sent, read in zip(self._sent[1::2], seen[1::2], strict=True)
+        ]
+        return "".join(seen)
+
     def without(self, ranges: Sequence[Range]) -> "View":
         """The text with these ranges taken out. They are in order and do not overlap."""
         return _Remainder(self, ranges) if ranges else self
