@@ -43,6 +43,7 @@ class StubDetector:
             "PHONE_NUMBER",
             "STREET_ADDRESS",
             "ID_NUMBER",
+            "DATE_OF_BIRTH",
         ]
     ) | {"IP_ADDRESS", "MAC_ADDRESS"}
     entity_types = default_types | {"LOCATION", "ORGANIZATION", "DATE_TIME", "URL"}
