@@ -61,10 +61,6 @@ class GeminiEvents(EventReader):
                 self.sink.close(f"{index}/")
 
     @staticmethod
-    def is_last(data: bytes) -> bool:
-        return b'"finishReason"' in data
-
-    @staticmethod
     def text_event(text: str, like: Json) -> bytes:
         candidate = next(iter(objects(like.get("candidates"))), {})
         return event_of(_answer(text, index=number(candidate, "index")))
@@ -207,7 +203,8 @@ _GENERATE = Endpoint(
 _EMBED = Endpoint(name="embed_content", answer="figures", cacheable=True)
 _METHODS = {
     "generateContent": _GENERATE,
-    _STREAM: _GENERATE,
+    # No event marks the end of a stream with several candidates, so a cut one would pass for whole.
+    _STREAM: replace(_GENERATE, cacheable=False),
     "countTokens": replace(_EMBED, name="count_tokens", add_note=_add_note_to_count, demo=_demo_count),
     "embedContent": _EMBED,
     "batchEmbedContents": _EMBED,
