@@ -59,11 +59,13 @@ class Layout:
         """Where grep's file names stand in the original. They can hold a name, so they are read apart."""
         self.lead_ins: list[LeadIn] = []
         self._lines = view.with_escaped_breaks_as(_ESCAPED_BREAK, _DOUBLY_ESCAPED_BREAK)
+        self._line_break = "\n"
         self._take_out_layout()
         # The "\n" in a listed line of code ends no line of the listing. But a listing may itself be in a string.
-        for stand_in in (_ESCAPED_BREAK, _DOUBLY_ESCAPED_BREAK):
+        for stand_in, line_break in ((_ESCAPED_BREAK, r"\n"), (_DOUBLY_ESCAPED_BREAK, r"\\n")):
             if stand_in in self._lines:
                 self._lines = self._lines.replace(stand_in, "\n")
+                self._line_break = line_break
                 self._take_out_layout()
 
     def _take_out_layout(self) -> None:
@@ -82,11 +84,14 @@ class Layout:
                 replace_ranges(self._lines, ranges, lambda _: "") if has_stand_ins else self.view.text
             )
 
+    def _add_lead_in(self, start: int, end: int, line: str) -> None:
+        self.lead_ins.append(LeadIn(*self.view.original(start, end), line + self._line_break))
+
     def _line_numbers(self) -> Iterator[Range]:
         are_ids = False
         for run in _numbered_runs(self._lines):
             if are_ids := _is_column_of_ids(self._lines, run[0], are_ids):
-                self.lead_ins.append(LeadIn(*self.view.original(run[0].start(), run[-1].end()), " x\tx\n"))
+                self._add_lead_in(run[0].start(), run[-1].end(), " x\tx")
             elif _is_listing(run):
                 for line in run:
                     if line["path"]:
@@ -95,7 +100,7 @@ class Layout:
 
     def _diff_marks(self) -> Iterator[Range]:
         for hunk in _DIFF.finditer(self._lines):
-            self.lead_ins.append(LeadIn(*self.view.original(*hunk.span("lines")), "@@\n"))
+            self._add_lead_in(*hunk.span("lines"), "@@")
             for mark in _DIFF_MARK.finditer(self._lines, *hunk.span("lines")):
                 yield mark.span()
 

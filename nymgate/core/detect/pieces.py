@@ -150,10 +150,17 @@ class _Cutter:
         if left < table.rows[0][1]:
             return min(left, table.header[0]), (0, 0), ""
         row_start = table.rows[bisect_right(table.rows, left, key=itemgetter(0)) - 1][0]
-        # The header is taken with the layout of the line after it, which the blank row then has.
         start, end = table.header
-        end = self._reading.view.original(end, end)[0] if self._text[end - 1] == "\n" else self._sent(end)
-        return row_start, (self._sent(start), end), table.blank_row
+        if self._text[end - 1] != "\n":
+            return row_start, (self._sent(start), self._sent(end)), table.blank_row
+        # The blank row takes the first row's layout, and its line break is escaped as the header's is.
+        original = self._reading.view.original
+        line_break = self._reading.sent[slice(*original(end - 1, end))]
+        return (
+            row_start,
+            (self._sent(start), original(end, end)[0]),
+            table.blank_row.replace("\n", line_break),
+        )
 
     def _right_edge(self, end: int) -> tuple[int, int]:
         """Where the piece ends, and where the token at that place does."""
