@@ -1,6 +1,6 @@
 """The groups, in the order that they run. Each yields its tables."""
 
-from . import commands, contract, gateway, growth, presidio_api, sanitize, streams
+from . import commands, contract, fairness, gateway, growth, presidio_api, sanitize, streams
 
 GROUPS = {
     # First, while no other contender shares libraries with these and so lowers their PSS.
@@ -12,6 +12,7 @@ GROUPS = {
     "contract": contract.endpoints,
     "growth": growth.tenfold,
     "workers": growth.workers,
+    "fairness": fairness.fairness,
     "scan": commands.scan,
     "delay": streams.delay,
     "gateway": gateway.against_peers,
