@@ -14,7 +14,7 @@ import pytest
 from bench.processes import BenchmarkError, require
 from nymgate.common.serving import run_service
 
-from . import capacity, chains, outages
+from . import capacity, chains, outages, state
 from .rig import Rig, until
 
 SCENARIO_SECONDS = 1800
@@ -30,6 +30,8 @@ def scenarios(streams, prompts):
         **on_both("freeze-sanitizer", outages.freeze_sanitizer),
         "stop-valkey": outages.stop_valkey,
         "fill-disk": outages.fill_disk,
+        "lose-state": state.lose_state,
+        "crowd": capacity.crowd,
         "chains-kill-gateway": chains.kill_gateway,
         "chains-fill-disk": chains.fill_disk,
         "chains-lose-state": chains.lose_state,

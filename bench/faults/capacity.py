@@ -1,9 +1,10 @@
-"""Many streams at once, and memory over many prompts."""
+"""Many streams at once, a tenant that sends too much, and memory over many prompts."""
 
 import asyncio
 import json
 import random
 import string
+from collections import Counter
 
 from bench.processes import require
 
@@ -14,6 +15,7 @@ from .traffic import CLIENTS, PLANTED, RESTORED
 COMPARED_EVERY = 20
 PROXIED_EVERY = 50
 MAX_LATE_GROWTH = 0.05
+CROWD, CROWD_PROMPTS = 100, 500
 
 
 async def many_streams(rig, http_version, count):
@@ -77,3 +79,21 @@ def _quarterly_peaks(series):
 
 def _listed(peaks):
     return " / ".join(f"{peak:.0f}" for peak in peaks)
+
+
+async def crowd(rig):
+    """Another tenant sends more than can be scanned in its time."""
+    await rig.start(rig.new_sanitizer("workers = 2\nscan_timeout_ms = 2000"))
+    await rig.recovery()
+
+    async def send(number):
+        first = number * CROWD_PROMPTS
+        text = "\n".join(map(distinct_prompt, range(first, first + CROWD_PROMPTS)))
+        reply = await rig.post("/sanitize", content=text, tenant={"org": "heavy"})
+        return (reply.get("error") or reply.get("blocked") or {"code": "served"})["code"]
+
+    async with rig.callers.load():
+        outcomes = Counter(await asyncio.gather(*map(send, range(CROWD))))
+    figures = f"of the other tenant's {CROWD}: {dict(outcomes)}"
+    require(outcomes.keys() == {"served", "overloaded"}, figures)
+    return figures, {RESTORED}

@@ -26,13 +26,13 @@ class SmallDisk:
             sanitizer.command = [*_PRIVATE, f'{_MOUNT} && exec "$@"', "sh", *sanitizer.command]
 
     def full(self):
-        return self._ballast() if self.is_tmpfs else self._limited()
+        return self.ballast(SIZE) if self.is_tmpfs else self._limited()
 
     @contextmanager
-    def _ballast(self):
+    def ballast(self, size):
         path = Path(f"/proc/{self._sanitizer.process.pid}/cwd/state/ballast")
         with suppress(OSError):
-            path.write_bytes(bytes(SIZE))
+            path.write_bytes(bytes(size))
         yield
         path.unlink()
 

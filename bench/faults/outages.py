@@ -13,7 +13,7 @@ import valkey
 from bench.processes import require
 from tests.support import services
 
-from .disk import SmallDisk
+from .disk import SIZE, SmallDisk
 from .rig import mebibytes, until, workers_of
 from .traffic import CUT, NOT_ACCEPTED, PLACEHOLDERS, REFUSED, RESTORED, prompt_of
 
@@ -53,7 +53,7 @@ async def kill_workers(rig):
     async with rig.callers.load():
         for turn in range(kills):
             workers = [each for each in workers_of(rig.sanitizer) if each.status() != psutil.STATUS_ZOMBIE]
-            # The oldest, so that each takes its turn, the restoring one too.
+            # The oldest, so that each takes its turn.
             min(workers, key=psutil.Process.create_time).kill()
             await asyncio.sleep(0.3)
 
@@ -123,17 +123,25 @@ async def fill_disk(rig):
     disk = SmallDisk(sanitizer := rig.new_sanitizer())
     await rig.start(sanitizer)
     await mint(rig, tokens := [], 100)
+
+    async def is_unready():
+        await mint(rig, tokens, 100)
+        return await rig.readiness() == 503
+
+    if disk.is_tmpfs:
+        # The vault stops growing, and keeps the rest of the disk for what restoring has to remember.
+        with disk.ballast(SIZE // 3):
+            await until(is_unready, "the vault has stopped growing")
+            await redeem(rig, tokens)
     async with rig.callers.load():
         with disk.full():
             # A write may still fit into room that the files already have.
             await mint(rig, tokens, 20_000)
             await asyncio.sleep(OUTAGE_SECONDS)
-            while_full = await redeem(rig, tokens)
         seconds = await rig.recovery()
     require_seen(rig, REFUSED)
-    await redeem(rig, tokens)
     kind = "tmpfs" if disk.is_tmpfs else "size limit"
-    return f"{while_full} while full ({kind}); serving {seconds:.1f} s after", {RESTORED, REFUSED}
+    return f"{await redeem(rig, tokens)} ({kind}); serving {seconds:.1f} s after", DEGRADED
 
 
 async def fail_provider(rig, manner):

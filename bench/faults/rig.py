@@ -90,6 +90,10 @@ class Rig:
             lines = (await response.text()).splitlines()
         return sum(float(line.rpartition(" ")[2]) for line in lines if line.startswith(name))
 
+    async def readiness(self):
+        async with self.http.get(f"{self.sanitizer.url}/readyz") as response:
+            return response.status
+
     async def recovery(self):
         """The seconds until a whole round of calls is served in full."""
 

@@ -15,6 +15,7 @@ import pickle
 import signal
 from collections.abc import Callable
 from contextlib import suppress
+from types import SimpleNamespace
 from typing import Any, Generic, TypeVar, TypeVarTuple, cast
 
 from nymgate.common.logs import log
@@ -132,9 +133,11 @@ class Worker(asyncio.Protocol, Generic[T]):
         if not self._is_alive:
             raise WorkerLost("the worker died")
         result: asyncio.Future[R] = self._loop.create_future()
-        message = pickle.dumps((job, arguments))
+        # In pieces, since a large body is then passed on without being copied.
+        pieces: list[bytes] = []
+        pickle.dump((job, arguments), SimpleNamespace(write=pieces.append))
         self._job = result, self._loop.call_at(deadline, self._fail, "deadline", TimeoutError)
-        self._unsent = HEADER.pack(len(message)), message
+        self._unsent = HEADER.pack(sum(map(len, pieces))), *pieces
         self._send()
         return result
 
