@@ -86,7 +86,9 @@ def _to_restore(reply: Json, org: str) -> bytes:
 
 async def _open_stream(lab: Lab, sanitizer: Server, reply: Json, org: str) -> None:
     """Until the first line is answered."""
-    stream = await lab.caller.duplex["2"].open(URL(f"{sanitizer.url}/restore-stream"), {"content-type": NDJSON})
+    stream = await lab.caller.duplex["2"].open(
+        URL(f"{sanitizer.url}/restore-stream"), {"content-type": NDJSON}
+    )
     lines = (
         {"tenant": {"org": org}, "restoration_token": reply["restoration_token"]},
         {"seq": 0, "channel": "0/content", "text": "Dear <"},

@@ -21,6 +21,11 @@ _CONNECTION_WINDOW = MAX_STREAMS * _STREAM_WINDOW
 # h2 parses all that it is given before we see any of it, in time quadratic in the streams that this opens.
 _PARSED_AT_ONCE = 16 * 1024
 
+# An override of a private method that has been renamed would silently do nothing.
+for _name in ("_receive_goaway_frame", "_receive_frame"):
+    if not hasattr(H2Connection, _name):
+        raise ImportError(f"this version of h2 has no {_name}; install one that Nymgate's requirements allow")
+
 
 class _GracefulConnection(H2Connection):
     """h2 ends every stream on any GOAWAY. RFC 9113 lets the accepted ones finish."""
