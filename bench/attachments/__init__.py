@@ -1,0 +1,1 @@
+"""Detection and speed on files and pictures, beside the same text pasted. See docs/attachments.md."""
