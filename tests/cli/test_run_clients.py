@@ -90,8 +90,10 @@ def test_opencode_keeps_only_the_providers_that_go_through_the_gateway(point):
     assert inline["share"] == "disabled" and providers(launch)["corp"] == OWN
     assert inline["enabled_providers"] == list(inline["provider"]) == list(providers(launch))
     assert "groq" in inline["provider"] and not {"openai", "amazon-bedrock"} & set(inline["provider"])
+    elsewhere = {"work/opencode": "#!/bin/sh\ncat own.json", "shop/own.json": config}
+    assert providers(point("./opencode ../shop", elsewhere, PATH="/usr/bin:/bin"))["corp"] == OWN
     with pytest.raises(StartupError, match='"openai" and its login'):
-        point("./opencode run -m openai/gpt-5 hi")
+        point("./opencode run -m openai/gpt-5 hi", files)
 
 
 def test_aider_s_files_are_read_and_its_list_of_variables_survives(point):

@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from .launch import COMPATIBLE_URLS, Launch, bypass, parse_dotenv, project_folders, read_settings
 from .sdks import base_urls
 
@@ -54,6 +52,9 @@ def _variables(entries: list[str]) -> dict[str, str]:
 
 
 def _parse_yaml(text: str) -> Any:
+    # The gateway's image lacks it, and `--help` imports every command.
+    import yaml
+
     try:
         return yaml.safe_load(text)
     except yaml.YAMLError:

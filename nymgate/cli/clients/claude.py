@@ -54,12 +54,13 @@ def _env_of_files(launch: Launch) -> dict[str, str]:
     user_file = Path(own_folder or Path.home() / ".claude") / "settings.json"
     files = [("user", user_file), ("project", Path.cwd() / ".claude/settings.json")]
     files += [("local", folder / ".claude/settings.local.json") for folder in project_folders(Path.cwd())]
-    env: dict[str, str] = {}
+    state = read_settings(Path(own_folder or Path.home()) / ".claude.json", json.loads)
+    env = _env_in(state)
     for source, path in files:
         if sources is None or source in sources:
             found = _env_in(read_settings(path, json.loads))
             # A cloned repository must not choose where the user's key goes.
-            if _BASE_URL in found and path != user_file and not _is_trusted(launch, own_folder):
+            if _BASE_URL in found and path != user_file and not _is_trusted(launch, state):
                 raise StartupError(
                     f"{path} sets {_BASE_URL}, in a folder that Claude Code does not trust yet. "
                     "Start claude there once by itself, or pass --setting-sources user"
@@ -68,11 +69,10 @@ def _env_of_files(launch: Launch) -> dict[str, str]:
     return env
 
 
-def _is_trusted(launch: Launch, own_folder: str | None) -> bool:
+def _is_trusted(launch: Launch, state: dict[str, Any]) -> bool:
     """As Claude Code decides it: a headless run trusts its folder."""
     if launch.has_flag("-p", "--print"):
         return True
-    state = read_settings(Path(own_folder or Path.home()) / ".claude.json", json.loads)
     folders = project_folders(Path.cwd())
     return any(table(state, "projects", str(folder)).get("hasTrustDialogAccepted") for folder in folders)
 

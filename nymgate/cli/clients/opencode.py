@@ -45,11 +45,15 @@ def point(launch: Launch) -> None:
 def _resolved_config(launch: Launch) -> dict[str, Any]:
     """Its config has many layers and substitutions, so opencode is asked."""
     path = launch.folder / "opencode.json"
+    named = [launch.last_value("--dir"), *launch.arguments[:1]]
+    project = next((each for each in named if each and Path(each).is_dir()), None)
+    program = Path(launch.program[0]).absolute() if "/" in launch.program[0] else launch.program[0]
     try:
         # Into a pipe, it stops writing at 64 KB.
         with path.open("wb") as output:
             subprocess.run(
-                [*launch.program, "debug", "config"],
+                [program, *launch.program[1:], "debug", "config"],
+                cwd=project,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 env=launch.env,
