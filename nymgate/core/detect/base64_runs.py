@@ -50,8 +50,12 @@ class Run(NamedTuple):
     """None where the run is opaque."""
 
 
-def find_runs(text: str) -> Iterator[Run]:
+def find_runs(text: str) -> list[Run]:
     marked = text.encode("ascii", "replace").translate(_AS_X)
+    return list(_runs(text, marked)) if _LONG_STRETCH in marked else []
+
+
+def _runs(text: str, marked: bytes) -> Iterator[Run]:
     end = 0
     while (stretch := marked.find(_LONG_STRETCH, end)) >= 0:
         start = (

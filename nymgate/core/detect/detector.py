@@ -107,17 +107,14 @@ class Detector:
 
     def _guesses(self, readings: list[Reading], types: frozenset[str]) -> list[list[Span]]:
         found: list[list[Span]] = [[] for _ in readings]
-        if self._ner and types:
-            parts = [
-                (spans, part) for spans, each in zip(found, readings, strict=True) for part in each.for_ner()
-            ]
-            for (spans, part), tagged in zip(
-                parts, self._ner.scan([part.text for _, part in parts]), strict=True
-            ):
-                if tagged:
-                    spans += part.place(
-                        plausible_guesses([s for s in tagged if s.entity_type in types], part.text)
-                    )
+        if not self._ner or not types:
+            return found
+        parts = [(index, part) for index, reading in enumerate(readings) for part in reading.for_ner()]
+        for (index, part), tagged in zip(
+            parts, self._ner.scan([part.text for _, part in parts]), strict=True
+        ):
+            if guesses := [span for span in tagged if span.entity_type in types]:
+                found[index] += part.place(plausible_guesses(guesses, part.text))
         return found
 
     def _in_one(
@@ -127,13 +124,14 @@ class Detector:
         spans, escaped = guesses, []
         if self._patterns and plan.pattern_types:
             text = Text(reading.for_patterns(), reading.blobs)
-            matched = reading.outside_blobs(self._patterns.scan(text, plan.pattern_types), _SECRET)
-            spans = without_weaker_readings(matched + guesses, reading.text)
-            if "SECRET" in plan.pattern_types and not reading.view.is_unchanged:
+            if matched := self._patterns.scan(text, plan.pattern_types):
+                matched = reading.outside_blobs(matched, _SECRET)
+                spans = without_weaker_readings(matched + guesses, reading.text)
+            if not reading.view.is_unchanged and "SECRET" in plan.pattern_types:
                 escaped = list(find_escaped_secrets(reading, text.labels, matched, self._patterns))
         for finder in (*plan.own_recognizers, *extra):
             spans += reading.outside_blobs(list(finder(reading.text)), plan.wanted)
-        return reading.view.spans_in_original(spans) + escaped
+        return reading.view.spans_in_original(spans) + escaped if spans else escaped
 
 
 def _load_ner(settings: DetectorSettings) -> _Ner | None:

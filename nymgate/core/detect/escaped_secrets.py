@@ -7,6 +7,7 @@ which escapes belong to it, puts a plain sign in their place, and lets the patte
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from .patterns.labels import Label
 from .patterns.rule import Text
@@ -26,11 +27,12 @@ _OPENING_QUOTE = re.compile(r"""(\\{0,3})(["'])(?![\s),;+{\[])""")
 _QUOTE_BEFORE = re.compile(r"""\\{0,3}["']\Z""")
 _QUOTE_OR_LINE_END = re.compile(r"""(?<!\\)(\\*+)(["'\n])""")
 _LONGEST_QUOTED = 1000
-_BARE_VALUE = re.compile(r"""(?:[^\s"'\\]++|\\++[^\s"'\\]|\\ (?=\w)|(?<=\w)\\*+["'](?=\w))++""")
+_MOST_QUOTES = 8
+_BARE_PART = re.compile(r"""[^\s"'\\]++|\\++[^\s"'\\]|\\ (?=\w)|(?<=\w)\\*+["'](?=\w)""")
 _PATH = re.compile(r"(?:[A-Za-z]:\\|[.~]|%[A-Za-z]+%).*|.*\\.*\.(?:[a-z]{3}|json)")
 _LINE_BREAK = re.compile(r"(?<!\\)(\\++)[nrt]")
 # What follows a real line break: nothing, another break, a comment or the next setting
-_NEW_LINE = re.compile(r"""[\s"'#\[]|\Z|\\+[nrt]|[A-Za-z_][\w.-]*+(?:=|: |:\\| =)|export """)
+_NEW_LINE = re.compile(r"""[\s"'#\[]|\Z|\\+[nrt]|[A-Za-z_][\w.-]{0,80}+(?:=|: |:\\| =)|export """)
 _OPEN_SINGLE_QUOTE = re.compile(r"(?<![^\W_bf])'[^']*\Z")
 _ESCAPE = re.compile(r"\\++.?|%(?=[0-9A-Fa-f]{2})")
 
@@ -72,7 +74,9 @@ def _quoted(text: str, start: int) -> Range | None:
     if not opening:
         return None
     depth = len(opening[1])
-    for mark in _QUOTE_OR_LINE_END.finditer(text, opening.end(), opening.end() + _LONGEST_QUOTED):
+    for mark in islice(
+        _QUOTE_OR_LINE_END.finditer(text, opening.end(), opening.end() + _LONGEST_QUOTED), _MOST_QUOTES
+    ):
         if mark[2] == opening[2] and len(mark[1]) % (2 * depth + 2) == depth:
             return opening.end(), mark.end() - 1 - depth
         if mark[2] == "\n" or (mark[2] == opening[2] and len(mark[1]) < depth):
@@ -82,15 +86,13 @@ def _quoted(text: str, start: int) -> Range | None:
 
 def _bare(text: str, start: int) -> Range:
     """Up to the first escape that is a real line break."""
-    value = _BARE_VALUE.match(text, start)
-    if not value:
-        return start, start
-    end = value.end()
-    depth = _depth_of_line_breaks(text, start) if "\\" in value[0] else 0
-    for escape in _LINE_BREAK.finditer(text, start, end):
-        if (depth and len(escape[1]) % (2 * depth)) or _NEW_LINE.match(text, escape.end()):
-            end = escape.start()
+    depth = _depth_of_line_breaks(text, start)
+    end = start
+    while part := _BARE_PART.match(text, end):
+        escape = _LINE_BREAK.match(part[0])
+        if escape and ((depth and len(escape[1]) % (2 * depth)) or _NEW_LINE.match(text, part.end())):
             break
+        end = part.end()
     return (start, start) if _PATH.fullmatch(text, start, end) else (start, end)
 
 

@@ -8,6 +8,7 @@ from .view import View
 _EXTENSION = re.compile(
     r"\.(?<=\w\.)(?i:pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|eml|msg|vcf|jpe?g|png|heic|tiff?|dcm|mp[34]|m4a|wav|zip|csv|txt)\b"
 )
+may_name_a_file = _EXTENSION.search
 _STEM_REVERSED = re.compile(r"[\w.'-]{5,100}")
 _BETWEEN_WORDS = re.compile(r"([_.-]+|(?<=[a-z])(?=[A-Z][a-z]))")
 

@@ -13,7 +13,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from .base64_runs import Run, find_runs, is_integrity_hash
-from .file_names import find_file_names
+from .file_names import find_file_names, may_name_a_file
 from .layout import Layout, LeadIn, may_have_layout
 from .mail import Passage, find_encoded_headers, find_quoted_printable, may_be_mail
 from .span import Span
@@ -46,7 +46,7 @@ class Reading:
             self.lead_ins = layout.lead_ins
             self.insets = [Inset(sent[start:end], partial(_shifted, start)) for start, end in layout.paths]
         self.text = text = view.text
-        if (runs := list(find_runs(text))) or ("=" in text and may_be_mail(text)):
+        if (runs := find_runs(text)) or ("=" in text and may_be_mail(text)):
             self._read_encodings(runs)
 
     def for_patterns(self) -> str:
@@ -60,6 +60,8 @@ class Reading:
 
     def for_ner(self) -> list[Inset]:
         """The stretches of `text` between the encoded ones, which a model would cut up at random, and file names."""
+        if not self.encoded and not may_name_a_file(self.text):
+            return [Inset(self.text, list)]
         edges = [0, *chain.from_iterable(self.encoded), len(self.text)]
         plain = [
             (start, self.text[start:end])

@@ -36,4 +36,4 @@ def _is_valid_in_china(number: str) -> bool:
     return sum(value * 2**place for place, value in enumerate(values)) % 11 == 1
 
 
-RULES = [Rule(("ID_NUMBER",), r"\d{6}|\d{3}[.-]\d{3,4}[.-]\d{3}", find_ids)]
+RULES = [Rule(("ID_NUMBER",), r"\d{6}[-(hmx]|\d{14}|\.\d{3}-[\dk]|\d-\d{3} \d|756\.", find_ids)]

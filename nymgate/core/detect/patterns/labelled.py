@@ -90,15 +90,15 @@ def find_labelled(text: Text) -> Iterator[Span]:
         elif kind in FIELD_KINDS:
             if field := find_field(text, index):
                 yield field
-        elif not _DIGIT.search(
-            string, max(0, label.start - _REACH * (kind is Kind.BORN)), label.end + _REACH
-        ):
+        elif kind is Kind.BORN:
+            yield from find_birth_date(text, label)
+        elif not _DIGIT.search(string, label.end, label.end + _REACH):
             continue
         elif kind in _CODES:
             yield from _codes(text, label)
         elif kind is Kind.PHONE or kind is Kind.CALL:
             yield from _phones(string, label)
-        elif kind is Kind.BIRTH_DATE or kind is Kind.BORN:
+        elif kind is Kind.BIRTH_DATE:
             yield from find_birth_date(text, label)
         elif (
             kind is Kind.PLATE and (match := _LABELLED_PLATE.match(string, label.end)) and is_plate(match[1])

@@ -52,8 +52,8 @@ def find_labels(text: str, lowered: str) -> list[Label]:
     labels: list[Label] = []
     search, kinds = (_SEARCH_ASCII, _ASCII_KINDS) if lowered.isascii() else (_SEARCH, _KINDS)
     for index, start, end in search(lowered, True):
-        if end - start < _COMPOUND_LENGTH and start:
-            previous, first = text[start - 1], text[start]
+        if end - start < _COMPOUND_LENGTH and start and (previous := text[start - 1]) != " ":
+            first = text[start]
             if "a" <= previous <= "z" and "a" <= first <= "z":
                 continue  # by far the commonest case of the test below
             if "\u05d0" <= first <= "\u06ff" and (

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import regex
@@ -49,11 +49,10 @@ _ANY_COUNTRY = words(
 )
 _MORE_CONTEXT = {"US_SSN": ["social security", "ss#"], "US_PRESCRIPTION_NUMBER": ["rx"]}
 _REACH_AFTER, _REACH_BEFORE, _LONGEST = 48, 20, 40
-_TWO_DIGITS = re.compile(r"[0-9][^0-9]{0,8}[0-9]")
-# Five digits close together, or two with a letter or a capital beside them, in a text whose digits are all "0"
+# Five digits close together, or two with a capital beside them, in a text whose digits are all "0"
 _DIGITS_OF_CODE = re.compile(
     rb"0(?:(?:[^0\n]{0,3}+0){4,}+"
-    rb"|(?:(?<=[A-Za-z]0)|(?<=[A-Z][ -]0)|(?=0*+(?:[A-Za-z]|[ -][A-Z]{1,4}\b)))(?:[^0]{0,8}+0)++)"
+    rb"|(?:(?<=[A-Z]0)|(?<=[A-Z][ -]0)|(?=0*+(?:[A-Z]|[ -][A-Z]{1,4}\b)))(?:[^0]{0,8}+0)++)"
 )
 _PARTS_WORD_FROM_VALUE = re.compile(r"[.!?;] +[A-Z][a-z]+ |\n\s*\n|\n.*[:=].*[:=]|[0-9]{4}")
 _FOLLOWS_CLOSELY = re.compile(r" ?\(| (?:is|as|ist|est|es) (?:\w+ ){0,2}")
@@ -61,6 +60,7 @@ _SEPARATED = re.compile(r"[0-9][ +/-][0-9]")
 _IN_NUMBER_LIST = re.compile(r"(?<=[0-9] )[0-9]+ |[0-9]+(?: [0-9]+){5}")
 _AMERICAN_PHONE = re.compile(r"[0-9]{3}[ -][0-9]{3}-[0-9]{4}")
 _BARE_DIGITS = 11
+_FOUR_DIGITS = r"\d(?:[ ./-]?\d){3}"
 
 
 class _Pattern:
@@ -97,7 +97,7 @@ class NationalIds:
         recognizers = list(recognizers)
         self._patterns = [_Pattern(r, pattern) for r in recognizers for pattern in r.patterns]
         self._standalone = [p for p in self._patterns if p.distinctive or p.checksummed]
-        self._any = Prefilter(relax(p.source) for p in self._patterns)
+        self._of_types = cache(self._patterns_of)
         self._any_standalone = Prefilter(relax(p.source) for p in self._standalone)
         types_of: dict[str, set[str]] = defaultdict(set)
         for recognizer in recognizers:
@@ -106,12 +106,16 @@ class NationalIds:
                 if lower(word) not in _EVERYDAY:
                     for spelling in spellings(lower(word).strip()):
                         types_of[spelling].add(entity_type)
-        self._context = [(types, _is_specific(word, types)) for word, types in types_of.items()]
+        self._context = [(frozenset(types), _is_specific(word, types)) for word, types in types_of.items()]
         self._find_context = AhoCorasick(types_of, implementation=Implementation.ContiguousNFA)
 
     def rules(self) -> list[Rule]:
         rules = [
-            Rule(tuple({p.entity_type for p in self._patterns}), r"\d\d|[a-z]\d|\d[a-z]", self._with_context)
+            Rule(
+                tuple({p.entity_type for p in self._patterns}),
+                rf"{_FOUR_DIGITS}|(?-i:[A-Z][ -]?\d|\d[ -]?[A-Z])",
+                self._with_context,
+            )
         ]
         rules += [_anywhere(p) for p in self._patterns if p.entity_type in _DISTINCTIVE_ANYWHERE]
         numbers = tuple({p.entity_type for p in self._standalone})
@@ -128,16 +132,11 @@ class NationalIds:
     def _with_context(self, text: Text) -> Iterator[Span]:
         string = text.string
         for word, word_start, word_end in self._context_words(text):
-            if not (starts_word(string, word_start) and starts_word(string, word_end)):
-                continue
             left, right = max(0, word_start - _REACH_BEFORE - _LONGEST), word_end + _REACH_AFTER + _LONGEST
-            if not _TWO_DIGITS.search(string, left, right):
-                continue
             entity_types, specific = self._context[word]
-            for index in self._any.candidates(string[left:right]):
-                pattern = self._patterns[index]
-                if pattern.entity_type not in entity_types:
-                    continue
+            patterns, prefilter = self._of_types(entity_types)
+            for index in prefilter.candidates(string[left:right]):
+                pattern = patterns[index]
                 for start, end, confirmed in pattern.matches(text, left, right):
                     if start >= word_end:
                         gap = string[word_end:start]
@@ -156,6 +155,10 @@ class NationalIds:
                             start, end, pattern.entity_type, scores.CERTAIN if confirmed else unconfirmed
                         )
 
+    def _patterns_of(self, entity_types: frozenset[str]) -> tuple[list[_Pattern], Prefilter]:
+        patterns = [pattern for pattern in self._patterns if pattern.entity_type in entity_types]
+        return patterns, Prefilter(relax(pattern.source) for pattern in patterns)
+
     def _context_words(self, text: Text) -> Iterator[tuple[int, int, int]]:
         """Only those near something that could be an id are looked for."""
         candidates = [
@@ -164,7 +167,8 @@ class NationalIds:
         ]
         for left, right in united(candidates):
             for word, start, end in self._find_context.find_matches_as_indexes(text.lower[left:right], True):
-                yield word, left + start, left + end
+                if starts_word(text.string, left + start) and starts_word(text.string, left + end):
+                    yield word, left + start, left + end
 
 
 def _is_specific(word: str, entity_types: set[str]) -> bool:

@@ -3,7 +3,7 @@
 import re
 import tomllib
 import unicodedata
-from enum import Enum, auto
+from enum import IntEnum, auto
 from importlib.resources import files
 
 from nymgate.core.detect.view import normalise
@@ -20,7 +20,9 @@ _SHORTEST_WITHOUT_ACCENTS = 4
 _TYPED_AS = [str.maketrans(*pair) for pair in (("łđı", "ldi"), ("أإآ", "ااا"), ("یک", "يك"))]
 
 
-class Kind(Enum):
+class Kind(IntEnum):
+    """An `IntEnum` because sets of kinds are asked for every label, and a plain `Enum` is slow to hash."""
+
     DOCUMENT = auto()
     """Names an identifier by itself: "passport", "MRN"."""
     HOLDER = auto()

@@ -124,7 +124,7 @@ RULES = [
     ),
     # An env file often names a key after its vendor alone.
     _rule(
-        r"(?-i:[A-Z])=[\"']?\w",
+        r"(?-i:[A-Z0-9_])=[\"']?[\w+/-]{8}",
         rf"""(?m)^[ \t]*(?:export |- |ENV )?[A-Z][A-Z0-9_]{{2,40}}+{_NOT_AFTER_PROPERTY}="""
         rf"""["']?([\w+/-]{{24,}}+=*)["']?\r?$""",
         _is_unnamed_key,
@@ -154,7 +154,8 @@ RULES = [
         scores.DISTINCTIVE,
     ),
     _rule(
-        "sshpass | login |mongo|redis-cli |sqlcmd |zip |mosquitto_|ldap",
+        "(?:sshpass|(?:docker|podman|az|oc|registry|cf) login|redis-cli|sqlcmd|zip) |"
+        r"(?-i:mongo)|mosquitto_|ldap[a-z]",
         rf"\b(?:(?:sshpass|(?:docker|podman|az|oc|registry|cf) login"
         rf"|mongo(?:sh|dump|restore|export)?) {_SAME_COMMAND}(?<= )-p"
         rf"|redis-cli {_SAME_COMMAND}(?<= )-a"

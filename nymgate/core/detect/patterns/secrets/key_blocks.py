@@ -75,7 +75,7 @@ def find_middle_lines(text: Text) -> Iterator[Span]:
             _ARMOUR.search(string, max(0, start - _ARMOUR_REACH), start)
             or _ARMOUR.search(string, end, end + _ARMOUR_REACH)
         ):
-            yield Span(start, end, "SECRET", scores.LIKELY)
+            yield Span(start, end, "SECRET", scores.LABELLED)
 
 
 RULES = [

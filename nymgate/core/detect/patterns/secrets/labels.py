@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
 
 from nymgate.core.detect.patterns import scores
 from nymgate.core.detect.patterns.labels import Label
@@ -65,7 +64,8 @@ def verdicts(text: str, label: Label) -> Iterator[Verdict | None]:
         yield from judge_assignment(text, label)
     # "Key id" and "token number" name a secret without being one, but a "pass code" is one.
     elif not label.numbered or text[label.start : label.end].lower().startswith(("pass", "secret c")):
-        yield from chain(judge_assignment(text, label), judge_sentence(text, label))
+        yield from judge_assignment(text, label)
+        yield from judge_sentence(text, label)
 
 
 def _is_harmless(text: str, label: Label) -> bool:

@@ -64,7 +64,10 @@ def judge_sentence(text: str, label: Label) -> Iterator[Verdict | None]:
     if _NAME_GOES_ON.match(text, label.end):
         return
     next_word = _NEXT_WORD.match(text, label.end)
-    if next_word and text[label.end] == " " and whole_key(text, label).startswith("--"):
+    may_be_option = (
+        next_word and text[label.end] == " " and text.find("--", max(0, label.start - 42), label.start) >= 0
+    )
+    if next_word and may_be_option and whole_key(text, label).startswith("--"):
         if value := value_at(text, next_word.end(), ".,;"):
             yield ARGUMENT_RULES.judge(Mention(text, label, " ", False, True, value), value.start, value.text)
         return

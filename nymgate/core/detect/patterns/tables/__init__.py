@@ -14,6 +14,7 @@ from .delimited import read_delimited
 from .table import LONGEST_HEADER, Table
 
 _ENDS_CELL = re.compile(r"""\.?["'`*\]]{0,2}(?: *(?:\([^()\n]{1,20}\) *)?(?:[,;|│\t)]|:?\r?\n)|  | \w+_)""")
+_ENDS_AS_CODE = re.compile(r"(?:[{(\[\]}>=]|\):|\);)\r?\Z")
 
 
 def find_tables(text: Text) -> Iterator[Table]:
@@ -33,6 +34,8 @@ def find_tables(text: Text) -> Iterator[Table]:
         left = max(0, end - LONGEST_HEADER)
         start = string.rfind("\n", left, label.start) + 1
         if start < left:
+            continue
+        if _ENDS_AS_CODE.search(string, max(start, end - 3), end):
             continue
         for read in (read_delimited, read_aligned, read_lone_column):
             if table := read(string, start, end):

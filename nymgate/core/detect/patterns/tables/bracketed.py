@@ -22,6 +22,7 @@ _INSERT = re.compile(r"(?:insert|replace)\s[^();]{1,120}\(([^();]{1,4000})\)\s*v
 _NAME = r"""["']([^"'\n]{0,64}+)["']"""
 _NAMES = re.compile(rf"\[\s{{0,80}}(?:{_NAME}(?:,\s{{0,80}}|\s{{0,80}}(?=\]))){{2,200}}+\]")
 _DESCRIBED_NAMES = re.compile(r"""\[\s{0,80}(?:\{\s{0,80}"name":[^{}]{1,200}+\},?\s{0,80}){2,200}+\]""")
+_ENDS_NAMES = re.compile(r"""\],\s{0,80}(?:[\[(]|["'](?:index|data|rows|values|records|results)\b)""").search
 _NAME_IN_LIST, _DESCRIBED_NAME = re.compile(_NAME), re.compile(f'"name": ?{_NAME}')
 # From the names to the first row: the rows follow in the same list, or under a key, perhaps after pandas' index.
 _TO_ROWS = re.compile(
@@ -31,6 +32,7 @@ _TO_ROWS = re.compile(
 
 # A column of its own under a key, as a list or by index
 _COLUMN = re.compile(r"""["']?: ?[\[{]""")
+_OPENS_COLUMN = re.compile(r""": ?[\[{]\s{0,80}["'0-9]""").search
 _ITEM = re.compile(
     r"""\s{0,80}(?:"?[0-9]{1,9}"?: ?)?(?:"([^"\n]{0,200}+)"|'([^'\n]{0,200}+)'|([\w.+-]{1,40}+))(?:,|(?=\s*[\]}]))"""
 )
@@ -45,9 +47,9 @@ _HTML_CELL = re.compile(r"<t[dh][^<>]*+>\s*+(?:<[^/<>]*+>)*+([^<]*+)")
 def read_bracketed(text: Text) -> Iterator[Table]:
     if "values" in text.lower:
         yield from _inserts(text)
-    if "]," in text.string:
+    if _ENDS_NAMES(text.string):
         yield from _lists(text.string)
-    if "[" in text.string or "{" in text.string:
+    if _OPENS_COLUMN(text.string):
         yield from _columns_under_keys(text)
     if "<tr" in text.string:
         yield from _html(text.string)
