@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 
+from tests.support import gemini
 from tests.support import provider_dialects as dialects
 from tests.support.services import ROOT
 
@@ -171,6 +172,67 @@ model_providers.own = {{ name = "Own", base_url = "{url}/v1", env_key = "OWN_KEY
         return list(events)
 
 
+class GeminiCli(Client):
+    """Its compaction and its sub-agents are not scripted."""
+
+    def command(self, home, provider_url):
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+            "tools": {"useRipgrep": False},
+        }
+        (home / ".gemini").mkdir()
+        (home / ".gemini/settings.json").write_text(json.dumps(settings))
+        env = {
+            "GOOGLE_GEMINI_BASE_URL": provider_url,
+            "GEMINI_API_KEY": "made-up",
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+        }
+        options = ["-m", "gemini-2.5-pro", "--approval-mode", "yolo"]
+        return [PROGRAMS / "gemini", "-p", "hi", *options], env
+
+    def read(self, name):
+        return Step("read_file", {"file_path": name})
+
+    def content_of(self, output):
+        return output
+
+    def write(self, name, text):
+        return Step("write_file", {"file_path": name, "content": text})
+
+    def add_line(self, name, after, line):
+        change = {"old_string": after, "new_string": f"{after}\n{line}"}
+        return Step("replace", {"file_path": name, "instruction": "Add a line.", **change})
+
+    def shell(self, command):
+        return Step("run_shell_command", {"command": command})
+
+    @staticmethod
+    def history(body):
+        return body["contents"]
+
+    @staticmethod
+    def is_sub_agent(received):
+        return False
+
+    @staticmethod
+    def last_output(body):
+        results = [
+            part["functionResponse"] for part in body["contents"][-1]["parts"] if "functionResponse" in part
+        ]
+        return next(iter(results[-1]["response"].values())) if results else ""
+
+    @staticmethod
+    def answer(step, name, body):
+        call = {
+            "functionCall": {"name": step.tool, "args": step.input},
+            "thoughtSignature": f"signature-{name}",
+        }
+        return list(gemini.events([{"text": step.text}, *([call] if step.tool else [])]))
+
+
 class Arguments(dialects.Reply):
     """A reply whose `tool_text` is the call's whole input."""
 
@@ -186,3 +248,4 @@ def texts_in(value):
 
 
 CLIENTS = {"claude": ClaudeCode, "codex": Codex}
+ALL_CLIENTS = {**CLIENTS, "gemini": GeminiCli}

@@ -9,6 +9,7 @@ import shlex
 from .repository import FILES
 
 SUB_TASK = "Sub-task:"
+PLAIN_FILES = ("deploy.pem", "customers.csv", "account.json")
 UNKNOWN = "<SECRET_GNUJBA3A>"
 
 
@@ -42,6 +43,16 @@ def work(tools):
     value = re.search("The cache takes (.*), as agreed", context)[1]
     yield tools.write("after-compaction.txt", f"{value}\n")
     yield from tools.delegate(f"{SUB_TASK} note down {value} for us.")
+
+
+def edit(tools):
+    """A short session, without the files that Gemini CLI refuses to read or cuts short."""
+    for name in PLAIN_FILES:
+        seen = tools.content_of((yield tools.read(name)))
+        yield tools.write(f"copy-{name}", seen)
+    yield tools.add_line("account.json", re.search('  "password".*', seen)[0], '  "locked": false,')
+    person = re.search(r'"name": "(.*)"', seen)[1]
+    yield tools.shell(f"grep -c {shlex.quote(person)} account.json > matches.txt")
 
 
 def sub_task(tools, prompt):

@@ -15,7 +15,7 @@ from tests.support.provider import Provider
 from tests.support.services import BIN, PATIENT, ROOT, find_program
 
 from . import model, repository
-from .clients import CLIENTS, PROGRAMS, Step, texts_in
+from .clients import ALL_CLIENTS, PROGRAMS, Step, texts_in
 
 _GIT = {
     f"GIT_{who}_{field}": value
@@ -101,7 +101,7 @@ def main(place, client_name, script):
     assert [name for _, name in socket.if_nameindex()] == ["lo"]
     work, config = place / "work", place / "nymgate.toml"
     repository.create(work)
-    client = CLIENTS[client_name](work)
+    client = ALL_CLIENTS[client_name](work)
     with ScriptedModel(client, getattr(model, script)) as provider:
         command, env = client.command(place / "home", provider.url)
         if config.exists():
