@@ -57,7 +57,9 @@ async def _provider(request: web.Request) -> web.StreamResponse:
         options = msgspec.json.decode(body)
         # The caller steers the stream with fields that every gateway passes on.
         tokens, stamped = options["max_tokens"], options.get("seed") == 1
-        return await _stream(request, dialect, name, answer_to(addressee, tokens), stamped)
+        # No two answers start alike, so that the span cache cannot screen one for another.
+        opening = [f"{name}: "] if options.get("seed") == 2 else []
+        return await _stream(request, dialect, name, opening + answer_to(addressee, tokens), stamped)
     text = "".join(answer_to(addressee, 100))
     if request.path == "/v1/audio/speech":
         return web.Response(body=text.encode() * 100, content_type="audio/mpeg")

@@ -14,6 +14,8 @@ from ..stand_ins import TOKENS_PER_SECOND
 
 STREAMS = 100
 _SHORT, _LONG = 14, 64
+# Screening costs by the sentence, and more once there are earlier ones to show with it.
+_LONG_SCREENED = 254
 _PROMPT = "Draft a short note about the figures."
 _WATCHED_STREAMS, _IDLE_SECONDS = 20, 3
 
@@ -46,7 +48,9 @@ async def per_token(lab: Lab) -> AsyncIterator[Table]:
             Goal(sum(costs) / chat, most=1.5) if index else "",
             Goal(sum(costs) / min(alone, guarded), most=0.5, headline=headline),
         )
-    screened = await _token_cost(lab, "chat", await lab.gateway(sanitizer, screens=True), sanitizer)
+    screened = await _token_cost(
+        lab, "chat", await lab.gateway(sanitizer, screens=True), sanitizer, screens=True
+    )
     table.add(
         'Chat, `streaming = "sanitize"`',
         *map(duration, [*screened, sum(screened)]),
@@ -57,11 +61,15 @@ async def per_token(lab: Lab) -> AsyncIterator[Table]:
     yield table
 
 
-async def _token_cost(lab: Lab, dialect: str, *servers: Server, masked: bool = True) -> list[float]:
+async def _token_cost(
+    lab: Lab, dialect: str, *servers: Server, masked: bool = True, screens: bool = False
+) -> list[float]:
     """The difference between long and short answers, which leaves out the cost of the request."""
 
+    most, steering = (_LONG_SCREENED, {"seed": 2}) if screens else (_LONG, {})
+
     async def stream(tokens: int) -> None:
-        body = request(dialect, _PROMPT, stream=True, max_tokens=tokens)
+        body = request(dialect, _PROMPT, stream=True, max_tokens=tokens, **steering)
         answer = "".join([token async for token in lab.caller.tokens(servers[0], dialect, body)])
         check_answer(answer, masked=masked)
         require(len(answer) >= tokens * 3.5, "a stream was cut short")
@@ -69,9 +77,9 @@ async def _token_cost(lab: Lab, dialect: str, *servers: Server, masked: bool = T
     await asyncio.gather(*(stream(_SHORT) for _ in range(10)))
     short, long = [
         await cpu_of(staggered([stream(tokens) for _ in range(STREAMS)]), *servers)
-        for tokens in (_SHORT, _LONG)
+        for tokens in (_SHORT, most)
     ]
-    return [(more - less) / STREAMS / (_LONG - _SHORT) for less, more in zip(short, long, strict=True)]
+    return [(more - less) / STREAMS / (most - _SHORT) for less, more in zip(short, long, strict=True)]
 
 
 async def delay(lab: Lab) -> AsyncIterator[Table]:
