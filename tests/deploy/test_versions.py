@@ -10,6 +10,7 @@ from h2.connection import H2Connection
 from packaging.requirements import Requirement
 from packaging.version import Version
 
+from nymgate.core.detect import nlp_engine
 from tests.support.services import ROOT
 
 
@@ -28,3 +29,12 @@ def test_an_h2_that_has_renamed_what_we_override_is_refused(monkeypatch):
     monkeypatch.delattr(H2Connection, "_receive_goaway_frame")
     with pytest.raises(ImportError, match="_receive_goaway_frame"):
         runpy.run_path(str(ROOT / "nymgate/contract/http2.py"), run_name="nymgate.contract.again")
+
+
+def test_a_presidio_that_would_hide_a_models_failure_is_refused(monkeypatch):
+    from presidio_analyzer.nlp_engine.huggingface_token_pipe import HuggingFaceTokenPipe
+
+    nlp_engine.make_failures_raise()
+    monkeypatch.setattr(HuggingFaceTokenPipe, "_predict_one", lambda *_: [])
+    with pytest.raises(ValueError, match="nothing found"):
+        nlp_engine.make_failures_raise()

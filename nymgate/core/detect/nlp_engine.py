@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -74,10 +75,25 @@ def _load(configuration: dict[str, Any], folder: Path) -> Any:
         models=configuration["models"], ner_model_configuration=ner_settings, **options
     )
     engine.load()
+    make_failures_raise()
+    return engine
+
+
+def make_failures_raise() -> None:
+    """This relies on private names in Presidio, so it is tried out on a model that fails."""
+    import spacy
+    from presidio_analyzer.nlp_engine.huggingface_token_pipe import HuggingFaceTokenPipe
+
     logger = logging.getLogger("presidio-analyzer")
     logger.addFilter(_fail_on_skipped_text)
     logger.setLevel(logging.WARNING)
-    return engine
+
+    def failing_model(text: str) -> None:
+        raise RuntimeError
+
+    with suppress(RuntimeError):
+        HuggingFaceTokenPipe("trial", failing_model, "strict", "trial")(spacy.blank("xx")("trial"))
+        raise ValueError('this version of Presidio would report a failed model as "nothing found"')
 
 
 def _fail_on_skipped_text(record: logging.LogRecord) -> bool:
