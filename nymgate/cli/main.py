@@ -8,7 +8,7 @@ import click
 from nymgate.common.config import ConfigError
 from nymgate.common.serving import StartupError
 
-COMMANDS = ("up", "run", "gateway", "sanitizer", "check", "scan", "conformance", "purge")
+COMMANDS = ("up", "run", "gateway", "sanitizer", "check", "scan", "report", "conformance", "purge")
 
 
 class _Commands(click.Group):

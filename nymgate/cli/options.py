@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -23,3 +24,9 @@ log_level_option = click.option(
     show_envvar=True,
     help="No level logs content or tokens.",
 )
+
+
+def tenant_options(command: Callable[..., None]) -> Callable[..., None]:
+    for name, meaning in (("key", "key id"), ("project", "project"), ("team", "team"), ("org", "org")):
+        command = click.option(f"--{name}", help=f"The tenant's {meaning}.")(command)
+    return command

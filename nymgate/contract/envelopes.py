@@ -91,6 +91,8 @@ class SanitizeReply(Struct, omit_defaults=True):
     token_ttl_secs: int | None = None
     # Extension: by a glob for a tool's name, the entity types that are restored into its calls.
     tool_types: ToolTypes | None = None
+    # Extension: the policy changes nothing, so the content may hold any value.
+    observe_only: bool = False
 
 
 class RestoreRequest(Struct, kw_only=True):

@@ -122,16 +122,18 @@ class Draft:
         self._engine, self._tenant, self._is_answer, self._parent = engine, scope.tenant, is_answer, parent
         self.policy: EffectivePolicy = engine.policy.resolve(scope)
         self._settings = self.policy.base.settings
+        observing = self._settings.observe_only
         self._traits = traits_of(content)
-        self._document = Document(content, is_answer=is_answer, from_gateway=bool(scope.route))
+        self._document = Document(
+            content, is_answer=is_answer, from_gateway=bool(scope.route), allows_token_ids=observing
+        )
         self.attachments = self._to_screen() if self._document.attachments else []
         self._screening = None
         if self.attachments:
             reader = Reader(engine.shelf(scope.tenant), done)
-            redacts = self._settings.images == "redact"
-            self._screening = Screening(
-                self.attachments, reader, self._settings.unscreened_media, redacts=redacts
-            )
+            redacts = self._settings.images == "redact" and not observing
+            unscreened = "allow" if observing else self._settings.unscreened_media
+            self._screening = Screening(self.attachments, reader, unscreened, redacts=redacts)
         texts = dict.fromkeys(leaf.scanned for leaf in self._document.leaves)
         self.scan = engine.scanner.begin([text for text in texts if text], scope)
 
@@ -141,10 +143,12 @@ class Draft:
         minter = self._minter()
         rewriter = Rewriter(policy, minter, is_answer=self._is_answer)
         rewriter.rewrite(located)
-        if located or not self._is_answer:
+        observing = self._settings.observe_only
+        if (located or not self._is_answer) and not observing:
             document.drop_logprobs()
         refusal, attachments = rewriter.refusal(), Attachments()
-        if self._screening and not refusal:
+        # A file that is given alone has no request to stay in, and always becomes its text.
+        if self._screening and not refusal and (not observing or self.attachments[0].is_alone):
             replaced = (
                 (each.leaf, (each.start, each.end, each.replacement))
                 for each in rewriter.changes

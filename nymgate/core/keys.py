@@ -30,6 +30,8 @@ class Keys:
         self.cache_seal = derive("span-cache-seal")
         self.memory_ids = derive("memory-ids")
         self.memory_seal = derive("memory-seal")
+        self.activity_ids = derive("activity-ids")
+        self.activity_seal = derive("activity-seal")
         self.fingerprint = derive("fingerprint")[:8].hex()
 
     def write_back(self) -> None:

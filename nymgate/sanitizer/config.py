@@ -17,6 +17,8 @@ from nymgate.common.config import (
 from nymgate.core.config import CoreSettings
 from nymgate.core.keys import DEFAULT_KEY_ENV, key_from_env
 
+MAX_ACTIVITY_DAYS = 3660
+
 
 def _vault_url(url: str) -> str:
     # Slow to import, and most deployments have no such URL.
@@ -51,6 +53,7 @@ class ServiceSettings(CoreSettings):
     token_ttl_secs: int = Field(default=3600, gt=0)
     stateful_token_ttl_secs: int = Field(default=30 * 86400, gt=0)
     remembered_ttl_secs: int = Field(default=30 * 86400, gt=0)
+    activity_retention_days: int = Field(default=90, ge=0, le=MAX_ACTIVITY_DAYS)
 
     max_body_bytes: int = Field(default=64 * 1024 * 1024, gt=0)
     worker_memory_bytes: int = Field(default=4 << 30, ge=64 << 20)

@@ -47,6 +47,7 @@ class Metrics:
         self.open_streams = gauge("open_streams", "Restore streams in progress.")
         self._key = gauge("placeholder_key", "Always 1. The label tells keys apart.", "fingerprint")
         self._key_lost = gauge("placeholder_key_lost", "1 if this start replaced a key that was missing.")
+        self._observe_only = gauge("observe_only", "1 while a base changes nothing.", "base")
         self._damaged = gauge("damaged_files", "State files that have been set aside.")
         seconds = Histogram(
             "nymgate_sanitizer_request_seconds",
@@ -76,12 +77,17 @@ class Metrics:
                 for name, treatment in policy.fold(base, rules, frozenset()).treatments.items():
                     self._findings.labels(name, str(treatment.mode))
 
+    def show_observing(self, policy: Policy) -> None:
+        self._observe_only.clear()
+        for base in policy.bases:
+            self._observe_only.labels(base.name).set(base.settings.observe_only)
+
     def record_request(self, endpoint: str, status: int, seconds: float) -> None:
         self._requests.labels(endpoint, status).inc()
         self._seconds[endpoint].observe(seconds)
 
     def record_reply(self, reply: Reply) -> None:
-        for name, mode, _, count in reply.findings:
+        for name, mode, _, count, _ in reply.findings:
             self._findings.labels(name, mode).inc(count)
         if reply.blocked:
             self._refusals.labels(reply.blocked.code).inc()

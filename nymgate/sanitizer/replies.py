@@ -1,11 +1,12 @@
-"""A finished reply, with what the log and the metrics may know about it."""
+"""A finished reply, with what the log, the metrics and the record of activity may know about it."""
 
 import re
 from collections.abc import Sequence
+from typing import Literal
 
 import msgspec
 
-from nymgate.contract.envelopes import Blocked, SanitizeReply
+from nymgate.contract.envelopes import Blocked, SanitizeReply, Tenant
 from nymgate.core.refusals import Refusal
 
 # A gateway that knows nothing of `blocked` forwards this, and the provider rejects it.
@@ -17,8 +18,13 @@ class Reply(msgspec.Struct):
     body: bytes
     status: int = 200
     trace_id: str = ""
-    # Entity type, mode, rule and count.
-    findings: Sequence[tuple[str, str, str, int]] = ()
+    # What was scanned. "peer" is a text that came through another service's API.
+    leg: Literal["request", "answer", "peer"] | None = None
+    tenant: Tenant = Tenant()
+    model: str = ""
+    # Entity type, mode, rule, count and the first few placeholders.
+    findings: Sequence[tuple[str, str, str, int, tuple[str, ...]]] = ()
+    observe_only: bool = False
     blocked: Blocked | None = None
     converted_media: int = 0
     redacted_media: int = 0
@@ -48,8 +54,12 @@ def refused(refusal: Refusal, *, is_answer: bool) -> Reply:
     if is_answer:
         # A 200 would replace the provider's answer.
         status = 413 if blocked.code in ("truncated", "too_large") else 422
-        return Reply(HttpError(status, blocked.code, blocked.message).body, status, blocked=blocked)
-    return Reply(msgspec.json.encode(SanitizeReply(_REFUSED_CONTENT, blocked=blocked)), blocked=blocked)
+        return Reply(
+            HttpError(status, blocked.code, blocked.message).body, status, leg="answer", blocked=blocked
+        )
+    return Reply(
+        msgspec.json.encode(SanitizeReply(_REFUSED_CONTENT, blocked=blocked)), leg="request", blocked=blocked
+    )
 
 
 def opens_as_answer(body: bytes) -> bool:

@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import sync_playwright
 
+from tests.console.pages import settled
 from tests.support import services
 
 POLICY = """
@@ -18,6 +19,11 @@ entities = { IP_ADDRESS = "off" }
 name = "no-cards"
 scope = { org = "bank" }
 entities = { CREDIT_CARD = "block" }
+
+[[rules]]
+name = "european-customer-support-desk-strict-handling-of-contract-numbers"
+scope = { org = "long" }
+patterns = [{ name = "INTERNAL_CUSTOMER_CONTRACT_REFERENCE_NUMBER_EUROPE", regex = "CT-[0-9]{9}" }]
 """
 
 
@@ -45,3 +51,10 @@ def page(browser):
         page.on("console", lambda line: "Failed to load resource" in line.text or faults.append(line.text))
         yield page
         assert not faults
+
+
+@pytest.fixture
+def console(page, server):
+    page.goto(server.url)
+    settled(page)
+    return page

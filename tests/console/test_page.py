@@ -9,34 +9,10 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from nymgate.core.policy.settings import Mode
+from tests.console.pages import enter, marks, selection, settled
 from tests.sanitizer.harness import CARD, EMAIL, chat, metric, post
 from tests.support import services
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture
-def console(page, server):
-    page.goto(server.url)
-    settled(page)
-    return page
-
-
-def settled(page):
-    expect(page.locator("#result")).to_have_attribute("aria-busy", "false")
-
-
-def enter(page, text):
-    page.get_by_role("textbox", name="Your text").fill(text)
-    settled(page)
-
-
-def marks(page, pane):
-    return page.locator(f"#{pane} mark").all_text_contents()
-
-
-def selection(page):
-    return page.locator("#input").evaluate("it => it.value.slice(it.selectionStart, it.selectionEnd)")
 
 
 def test_shows_what_sanitize_answers_and_the_round_trip(console, server):
@@ -45,14 +21,14 @@ def test_shows_what_sanitize_answers_and_the_round_trip(console, server):
     real = post(server, "/sanitize", content=text).json()
     assert console.locator("#output").text_content() == real["content"] != text
     assert console.locator("#note p").text_content() == real["note"]
-    assert [row.split() for row in console.locator("tbody tr").all_inner_texts()] == [
-        [EMAIL, "EMAIL_ADDRESS", "anonymise_restore", "policy"],
-        ["+1", "415", "555", "0142", "PHONE_NUMBER", "redact", "policy"],
-        ["81.2.69.160", "IP_ADDRESS", "observe", "policy"],
+    assert [row.split() for row in console.locator("#findings tbody tr").all_inner_texts()] == [
+        [EMAIL, "1", "EMAIL_ADDRESS", "anonymise_restore", "policy"],
+        ["+1", "415", "555", "0142", "1", "PHONE_NUMBER", "redact", "policy"],
+        ["81.2.69.160", "1", "IP_ADDRESS", "observe", "policy"],
     ]
     console.get_by_role("tab", name="Round trip").click()
     assert marks(console, "output") == [EMAIL, "<PHONE_NUMBER>", "81.2.69.160"]
-    expect(console.locator("#status")).to_contain_text("differs")
+    expect(console.locator("#status")).to_contain_text("in line 1: redact does not put PHONE_NUMBER back")
 
 
 @pytest.mark.parametrize(("button", "name"), [("Example", "Ingrid"), ("Request body", "Lindqvist")])
@@ -105,7 +81,7 @@ def test_the_scope_chooses_the_policy(console):
     expect(console.locator("#output")).to_be_empty()
     expect(console.locator(".group.block")).to_have_text(re.compile("CREDIT_CARD.*no-cards"))
     console.get_by_label("Org", exact=True).fill("")
-    console.get_by_label("Project").fill("coding")
+    console.get_by_label("Project").fill("Coding")
     settled(console)
     assert console.locator("#layers span").all_text_contents() == ["coding-agents"]
     assert marks(console, "backdrop") == [CARD]
@@ -113,9 +89,9 @@ def test_the_scope_chooses_the_policy(console):
 
 def test_refusals_and_withheld_media_are_explained(console):
     enter(console, '{"model": "m", "input": [17, 42]}')
-    expect(console.locator("#notices")).to_contain_text("Token ids cannot be screened")
+    expect(console.locator("#notices")).to_contain_text("Token ids cannot be scanned")
     image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
-    enter(console, json.dumps(chat({"role": "user", "content": [image]})))
+    enter(console, json.dumps(chat({"role": "tool", "content": [image]})))
     expect(console.locator("#notices")).to_contain_text("1 attachment withheld")
     expect(console.locator("#output")).not_to_contain_text("AAAA")
 
@@ -233,3 +209,75 @@ def test_the_preview_endpoint_turns_away_what_it_should(server):
     assert "DENIED_TERM (1 term)" in shown
     assert "nightjar" not in shown.lower()
     assert "help@" not in shown
+
+
+def test_a_first_visit_says_what_this_is_and_what_the_modes_mean(console):
+    expect(console.get_by_role("banner")).to_contain_text("LLM providers")
+    expect(console.locator("#modes dt")).to_have_text([str(mode) for mode in reversed(Mode)])
+    expect(console.get_by_text("put back in the answer")).to_be_visible()
+
+
+def test_a_blocking_value_comes_first_and_every_value_can_be_listed(console):
+    console.get_by_label("Org", exact=True).fill("bank")
+    enter(console, "".join(f"user{number}@example.org\n" for number in range(240)) + CARD)
+    rows = console.locator("#findings tbody tr")
+    assert rows.first.locator("td").all_text_contents() == [CARD, "241", "CREDIT_CARD", "block", "no-cards"]
+    expect(console.locator("#notices")).to_contain_text("line 241")
+    console.get_by_role("button", name="41 values left").click()
+    expect(rows).to_have_count(241)
+
+
+def test_broken_json_is_called_so(console):
+    notices = console.locator("#notices")
+    for text, cause in [
+        ('{"a": 1,\n}', "Line 2"),
+        ('\ufeff{"a": 1}', "byte order mark"),
+        ('{"a": 1, "a": 2}', "repeats"),
+    ]:
+        enter(console, text)
+        expect(notices).to_contain_text(re.compile(f"Not valid JSON; read as text.*{cause}"))
+    for text in ('{"a": 1}', "[INFO] started", "{name} is late"):
+        enter(console, text)
+        expect(notices).to_be_empty()
+
+
+@pytest.mark.parametrize("button", ["Example", "Clear"])
+def test_undo_brings_a_paste_back(console, button):
+    console.keyboard.insert_text(f"Mine:\n{EMAIL}")
+    console.get_by_role("button", name=button).click()
+    expect(console.locator("#input")).not_to_have_value(re.compile("Mine"))
+    console.keyboard.press("Control+z")
+    expect(console.locator("#input")).to_have_value(f"Mine:\n{EMAIL}")
+    expect(console.locator("#output")).to_contain_text("Mine:")
+
+
+def test_long_names_leave_values_readable(console):
+    console.get_by_label("Org", exact=True).fill("long")
+    enter(console, "Contract CT-123456789")
+    for width in (340, 1024, 1280, 1500):
+        console.set_viewport_size({"width": width, "height": 800})
+        assert console.locator("button.value").evaluate("it => it.scrollWidth <= it.clientWidth")
+        assert console.locator(".group > .chips").first.bounding_box()["width"] > 150
+        assert console.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_highlights_and_notices_stay_in_sight_in_a_long_body(console):
+    audio = {"type": "input_audio", "input_audio": {"data": "AAAA" * 75_000, "format": "wav"}}
+    enter(console, json.dumps(chat({"role": "tool", "content": [audio]}, "Fine. " * 3000 + EMAIL), indent=1))
+    console.get_by_role("button", name=EMAIL).click()
+    for seen in ("#backdrop mark", "#output mark", "#notices >> text=1 attachment withheld"):
+        expect(console.locator(seen)).to_be_in_viewport()
+
+
+def test_it_says_where_highlights_stop(console):
+    console.locator("#input").evaluate(
+        "(it, text) => { it.value = text; it.dispatchEvent(new Event('input')); }", "a@example.org\n" * 5010
+    )
+    expect(console.locator("#caret")).to_contain_text("Highlights stop in line 5,001")
+
+
+def test_the_example_body_comes_back_as_it_was(console):
+    console.get_by_role("button", name="Request body").click()
+    settled(console)
+    console.get_by_role("tab", name="Round trip").click()
+    expect(console.locator("#status")).to_contain_text("exactly your text")

@@ -77,6 +77,7 @@ class Document:
         *,
         is_answer: bool,
         from_gateway: bool,
+        allows_token_ids: bool = False,
     ) -> None:
         self.leaves: list[Leaf] = []
         self.attachments: list[Attachment] = []
@@ -84,6 +85,7 @@ class Document:
         """Those that the request's schemas declare, which the provider gets as they are."""
         self._root = [content]
         self._is_answer = is_answer
+        self._allows_token_ids = allows_token_ids or is_answer
         self._giver = Giver.USER
         self._logprobs: list[tuple[dict[str, Any], str]] = []
         self._message_start = 0
@@ -119,7 +121,7 @@ class Document:
 
     def _body(self, body: dict[str, Any], from_gateway: bool) -> None:
         has_token_ids = _holds_token_ids(body.get("input")) or _holds_token_ids(body.get("prompt"))
-        if has_token_ids and not self._is_answer:
+        if has_token_ids and not self._allows_token_ids:
             # A gateway sends nothing but requests. From anyone else, these may be the numbers of a record.
             if from_gateway or ("model" in body and body.keys() <= _REQUEST_KEYS):
                 raise refusals.token_ids()

@@ -16,6 +16,9 @@ def weakenings(old: Policy, new: Policy) -> list[str]:
     for name in old_bases | new_bases:
         # The members of a profile that comes or goes move from or to `[policy]`.
         before, after = old_bases.get(name, old.bases[0]), new_bases.get(name, new.bases[0])
+        if after.settings.observe_only and not before.settings.observe_only:
+            found.append(f"{name}: observe_only is on, so nothing is hidden")
+            continue
         lost = (*_lost(_fold(old, before), _fold(new, after)), *_loosened(before, after))
         found += [f"{name}: {what}" for what in lost]
     new_rules = {rule.settings.name: rule for rule in new.rules}

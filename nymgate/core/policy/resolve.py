@@ -93,19 +93,28 @@ class Policy:
         self.resolve = lru_cache(maxsize=1024)(self._resolve)
         self.fold = lru_cache(maxsize=256)(self._fold)
 
+    @property
+    def observing(self) -> list[str]:
+        """The bases under which nothing is changed."""
+        return [base.name for base in self.bases if base.settings.observe_only]
+
     def _resolve(self, scope: Scope) -> EffectivePolicy:
         rules = tuple(rule for rule in self.rules if _matches(rule.settings.scope, scope))
         return self.fold(self._base_for(scope.tenant), rules, frozenset(scope.entities))
 
     def _base_for(self, tenant: Tenant) -> CompiledBase:
-        profiles = [
-            (base, base.settings)
-            for base in self.bases
-            if isinstance(base.settings, Profile) and base.settings.org in (None, tenant.org)
-        ]
-        by_key = (base for base, profile in profiles if tenant.key in profile.keys)
-        by_project = (base for base, profile in profiles if tenant.project in profile.projects)
-        return next(by_key, None) or next(by_project, self.bases[0])
+        """Letter case counts only between profiles that differ in nothing else."""
+        profiles = [(base, base.settings) for base in self.bases if isinstance(base.settings, Profile)]
+        matching = (
+            base
+            for name, members in ((tenant.key, "keys"), (tenant.project, "projects"))
+            if name is not None
+            for spelling in (str, str.casefold)
+            for base, profile in profiles
+            if spelling(name) in map(spelling, getattr(profile, members))
+            and (profile.org is None or spelling(profile.org) == spelling(tenant.org or ""))
+        )
+        return next(matching, self.bases[0])
 
     def _fold(
         self, base: CompiledBase, rules: tuple[CompiledRule, ...], requested: frozenset[str]
@@ -135,6 +144,10 @@ class Policy:
                     threshold = min(threshold, NER_CEILING) if name in FOUND_BY_NER else threshold
                     own = Treatment(settings.mode, threshold, settings.placeholder == "same_length", table)
                     treatments[name] = _tighter(treatments.get(name, own), own)
+        if base.settings.observe_only:
+            treatments = {
+                name: each._replace(mode=Mode.OBSERVE, same_length=False) for name, each in treatments.items()
+            }
         return EffectivePolicy(
             base,
             tuple(rule.settings.name for rule in rules),

@@ -156,6 +156,7 @@ class Layer(Section):
 
 
 class Base(Layer):
+    observe_only: bool = False
     allow: Annotated[
         tuple[Annotated[str | AllowedPattern, PlainValidator(_allowed)], ...], BeforeValidator(_one_or_many)
     ] = ()

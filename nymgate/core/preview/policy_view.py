@@ -14,6 +14,7 @@ OFF = Treatment(Mode.OFF, DEFAULT_THRESHOLD, False, "")
 
 _has_country = re.compile(r"(?!IP_|ID_)[A-Z]{2}_").match
 _FEW = 6
+_OBSERVING = "nothing is hidden or blocked, whatever the rules say: the provider gets every value"
 _MEDIA = {
     "auto": "refused, or replaced by a notice if a tool returned it",
     "strip": "replaced by a notice",
@@ -71,10 +72,13 @@ def base_settings(base: Base) -> dict[str, str]:
     allowed += ["public figures"] if base.allow_public_figures else []
     keyed = f"keyed, one set for each {base.placeholder_scope}".replace("each deployment", "everyone")
     painted = ", and pictures painted over" if base.images == "redact" else ""
+    presets, listed = ", ".join(base.presets) or "none", " and ".join(allowed) or "nothing listed"
+    if base.observe_only:
+        return {"Observe only": _OBSERVING, "Presets": presets, "Never counted": listed}
     return {
-        "Presets": ", ".join(base.presets) or "none",
+        "Presets": presets,
         "Placeholders": keyed if base.placeholders == "keyed" else "numbered",
-        "Never hidden": " and ".join(allowed) or "nothing listed",
+        "Never hidden": listed,
         "Attachments": f"sent as sanitized text{painted}" if base.reads_attachments else "sent unread",
         "Unscreened media": _MEDIA[base.unscreened_media],
         "Tool arguments": restored if tools else "not restored",

@@ -2,9 +2,9 @@
 
 from importlib.resources import files
 
-from nymgate.sanitizer.http.exchange import Handler, Request, Response
+import msgspec
 
-PREVIEW_PATH = "/console/preview"
+from nymgate.sanitizer.http.exchange import Handler, Request, Response
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -18,18 +18,19 @@ _HEADERS = {
     "referrer-policy": "same-origin",
     "cross-origin-opener-policy": "same-origin",
 }
-PREVIEW_HEADERS = {**_HEADERS, "content-type": "application/json"}
+JSON_HEADERS = {**_HEADERS, "content-type": "application/json"}
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 
 def pages(auth_header: str) -> dict[str, Handler]:
     """By path. The page is told which header to ask the user for, if any."""
-    handlers = {}
+    handlers = {"/console/auth": _serving(msgspec.json.encode({"header": auth_header}), JSON_HEADERS)}
     for file in files(__package__).joinpath("static").iterdir():
         if kind := _TYPES.get(file.name.rpartition(".")[2]):
-            body = file.read_bytes().replace(b"{auth_header}", auth_header.encode())
             path = "/" if file.name == "index.html" else f"/console/{file.name}"
-            handlers[path] = _serving(body, {**_HEADERS, "content-type": f"{kind}; charset=utf-8"})
+            handlers[path] = _serving(
+                file.read_bytes(), {**_HEADERS, "content-type": f"{kind}; charset=utf-8"}
+            )
     return handlers
 
 

@@ -1,5 +1,7 @@
 """What the page asks, and what it is told."""
 
+import json
+import re
 from collections.abc import Callable, Iterable
 
 import msgspec
@@ -20,6 +22,8 @@ from nymgate.core.scanning import Batch, Scanned
 
 # The reply holds the text three times, and a browser must lay it out.
 MAX_PASTE_BYTES = 8 * 1024 * 1024
+
+_opens_like_json = re.compile(r"""[\s\ufeff]*+(?:\{\s*+["'“]|\[\s*+[{"])""").match
 
 
 class Question(Struct):
@@ -48,6 +52,7 @@ class PreviewReply(Struct):
     is_json: bool
     scopes: list[NamedScope]
     policy: PolicyView
+    not_json: str | None = None
     blocked: Blocked | None = None
     note: str | None = None
     withheld_media: int = 0
@@ -81,6 +86,8 @@ def _reply(source: Source, whole: Policy, policy: EffectivePolicy, outcome: Prev
         if isinstance(table, Rule | Profile) and (names := audience(table))
     ]
     reply = PreviewReply(source.is_json, scopes, policy_view(policy, whole.entity_types))
+    if not source.is_json and _opens_like_json(source.text):
+        reply.not_json = _why_not_json(source.text)
     if isinstance(outcome, Blocked):
         reply.blocked = outcome
     else:
@@ -92,3 +99,15 @@ def _reply(source: Source, whole: Policy, policy: EffectivePolicy, outcome: Prev
         else:
             reply.note = outcome.policy.notes[True]
     return msgspec.json.encode(reply)
+
+
+def _why_not_json(text: str) -> str:
+    if text.startswith("\ufeff"):
+        return "It starts with a byte order mark."
+    try:
+        json.loads(text)
+    except json.JSONDecodeError as error:
+        return f"Line {error.lineno}, column {error.colno}: {error.msg}."
+    except (ValueError, RecursionError):
+        return "It is nested too deeply, or holds too long a number."
+    return "It repeats a key, or holds something that JSON does not allow, such as NaN."

@@ -13,8 +13,6 @@ from nymgate.common.logs import log, loggable_id
 from nymgate.contract.envelopes import TRACE_HEADER
 from nymgate.contract.errors import TransportError, ViolationError
 from nymgate.core import refusals
-from nymgate.sanitizer.console.page import PREVIEW_HEADERS, PREVIEW_PATH, pages
-from nymgate.sanitizer.console.reply import MAX_PASTE_BYTES
 from nymgate.sanitizer.metrics import ENDPOINTS, Metrics
 from nymgate.sanitizer.peers.pystino import health_fields
 from nymgate.sanitizer.replies import HttpError, Reply, opens_as_answer, refused
@@ -23,6 +21,7 @@ from nymgate.sanitizer.workers.dispatch import Dispatcher
 from nymgate.sanitizer.workers.lanes import Overloaded
 from nymgate.sanitizer.workers.process import WorkerFault
 
+from .console_endpoints import ConsoleEndpoints
 from .exchange import Handler, Request, Response
 from .peer_endpoints import PeerEndpoints
 from .reading import TooLarge, read_body
@@ -37,19 +36,20 @@ class Endpoints:
         self._credential = settings.auth.header() if settings.auth else None
         self._version = version("nymgate")
         self._peers = PeerEndpoints(dispatcher)
+        self.console = ConsoleEndpoints(dispatcher, self._credential[0] if self._credential else "")
         # What is fetched with GET holds no content, and is open to probes. Every POST needs auth.
         self._gets: dict[str, Handler] = {
             "/healthz": self._healthz,
             "/readyz": self._readyz,
             "/metrics": self._scrape,
             **self._peers.gets,
-            **pages(self._credential[0] if self._credential else ""),
+            **self.console.gets,
         }
         self._posts = {
             "/sanitize": self._sanitize,
             "/restore": self._restore,
             "/restore-stream": self._stream,
-            PREVIEW_PATH: self._preview,
+            **self.console.posts,
             **self._peers.posts,
         }
 
@@ -67,7 +67,7 @@ class Endpoints:
                 facts["cause"] = str(error) if isinstance(error, StoreError | WorkerFault) else error
             result = self._peers.error(request, failure) or Response(failure.status, failure.body)
         if isinstance(result, Reply):
-            self._metrics.record_reply(result)
+            self._dispatcher.count(result)
             facts = _facts(result)
             result = Response(result.status, result.body)
         endpoint = request.path[1:]
@@ -84,8 +84,8 @@ class Endpoints:
                 ms=round(seconds * 1000, 1),
                 **facts,
             )
-        elif request.path == PREVIEW_PATH and result.status >= 500:
-            log(logging.ERROR, "preview_failed", **facts)
+        elif request.path in self.console.posts and result.status >= 500:
+            log(logging.ERROR, "console_failed", path=request.path, **facts)
         return result
 
     async def _route(self, request: Request) -> Reply | Response:
@@ -147,16 +147,6 @@ class Endpoints:
     async def _stream(self, request: Request) -> Reply | Response:
         return await restore_stream(request, self._dispatcher, self._metrics)
 
-    async def _preview(self, request: Request) -> Reply | Response:
-        limit = min(self._settings.max_body_bytes, MAX_PASTE_BYTES)
-        try:
-            body = await read_body(request, limit)
-        except TooLarge:
-            message = f"The console takes {limit:,} bytes at most. Use `nymgate scan` for large files."
-            raise HttpError(413, "too_large", message) from None
-        # Not a Reply, so that a trial never counts as traffic.
-        return Response(200, (await self._dispatcher.preview(body)).body, PREVIEW_HEADERS)
-
     async def _healthz(self, request: Request) -> Response:
         jobs = self._dispatcher.jobs
         health = {
@@ -183,8 +173,10 @@ def _facts(reply: Reply) -> dict[str, object]:
     facts = {
         "trace_id": loggable_id(reply.trace_id),
         "findings": [
-            dict(zip(("type", "mode", "rule", "count"), each, strict=True)) for each in reply.findings
+            {"type": name, "mode": mode, "rule": rule, "count": count}
+            for name, mode, rule, count, _ in reply.findings
         ],
+        "observe_only": reply.observe_only,
         "blocked": blocked and {"code": blocked.code, "type": blocked.entity_type, "rule": blocked.rule},
         "converted_media": reply.converted_media,
         "redacted_media": reply.redacted_media,

@@ -68,8 +68,12 @@ class PeerEndpoints:
         body = await read_body(request, self._dispatcher.jobs.setup.settings.max_body_bytes)
         job = _JOBS[request.path]
         if job is Jobs.anonymize and len(body) <= _DONE_HERE_BYTES:
-            return Jobs.anonymize(self._dispatcher.jobs, body)
-        return await self._dispatcher.scan(job, body, "peers")
+            reply = Jobs.anonymize(self._dispatcher.jobs, body)
+        else:
+            reply = await self._dispatcher.scan(job, body, "peers")
+        # These callers name no model, so in the record of activity the path takes its place.
+        reply.leg, reply.model = "peer", request.path
+        return reply
 
 
 async def _list(names: Callable[[], object], request: Request) -> Response:

@@ -113,7 +113,9 @@ async def _replies(
             violation = "the stream was idle for sanitizer.stream_idle_secs"
             metrics.stream_errors.inc()
         metrics.open_streams.dec()
-        metrics.record_reply(Reply(b"", restored=restorer.restored, unresolved=restorer.unresolved))
+        dispatcher.count(
+            Reply(b"", tenant=opening.tenant, restored=restorer.restored, unresolved=restorer.unresolved)
+        )
         log(
             logging.WARNING if violation else logging.INFO,
             "stream_closed",

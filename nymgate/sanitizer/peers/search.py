@@ -87,7 +87,7 @@ class Search:
         scan = self._draft.scan
         return Reply(
             write(content),
-            findings=[(name, str(Mode.OBSERVE), "", count) for name, count in self._counts.items()],
+            findings=[(name, str(Mode.OBSERVE), "", count, ()) for name, count in self._counts.items()],
             scanned_characters=scan.new_characters,
             cached_characters=scan.cached_characters,
         )

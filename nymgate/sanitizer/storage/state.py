@@ -1,10 +1,12 @@
-"""Opens what a sanitizer keeps: its key, the vault, the span cache and the digests of restored values."""
+"""Opens what a sanitizer keeps: its key, the vault, the span cache, the digests of restored values and activity."""
 
 from contextlib import closing
 from dataclasses import dataclass
 
 from nymgate.common.config import secret_from_env
 from nymgate.core.keys import Keys, load_keys, unusable_state_dir
+from nymgate.sanitizer.activity.books import SqliteBook, ValkeyBook
+from nymgate.sanitizer.activity.record import Record
 from nymgate.sanitizer.config import ServiceSettings
 
 from .memory import StoredMemory
@@ -21,6 +23,7 @@ class State:
     vault: Vault
     spans: StoredSpans
     memory: StoredMemory
+    activity: Record
     stores: tuple[Store, ...]
 
     @classmethod
@@ -30,8 +33,16 @@ class State:
         if settings.vault_url:
             password = secret_from_env(settings.vault_password_env) if settings.vault_password_env else None
             shared = ValkeyStore(settings.vault_url, password)
+            activity = Record(
+                ValkeyBook(settings.vault_url, password), keys, settings.activity_retention_days
+            )
             return cls(
-                keys, Vault(shared), StoredSpans(shared, keys), StoredMemory(shared, settings), (shared,)
+                keys,
+                Vault(shared),
+                StoredSpans(shared, keys),
+                StoredMemory(shared, settings),
+                activity,
+                (shared,),
             )
         try:
             with closing(SqliteStore(settings.state_dir / "vault.db")) as store:
@@ -39,8 +50,16 @@ class State:
         except StoreError as error:
             raise unusable_state_dir(settings.state_dir, error) from None
         cache = SqliteStore(settings.state_dir / "spans.db", max_rows=MAX_ROWS)
+        activity = Record(
+            SqliteBook(settings.state_dir / "activity.db"), keys, settings.activity_retention_days
+        )
         return cls(
-            keys, Vault(store), StoredSpans(cache, keys), StoredMemory(store, settings), (store, cache)
+            keys,
+            Vault(store),
+            StoredSpans(cache, keys),
+            StoredMemory(store, settings),
+            activity,
+            (store, cache),
         )
 
     def check(self) -> None:
@@ -53,6 +72,7 @@ class State:
         self.keep_key()
         for store in self.stores:
             store.sweep()
+        self.activity.sweep()
 
     def keep_key(self) -> None:
         try:

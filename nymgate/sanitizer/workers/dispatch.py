@@ -13,6 +13,8 @@ from nymgate.contract.errors import ViolationError
 from nymgate.contract.wire import decode
 from nymgate.core import refusals
 from nymgate.core.placeholders.mapping import Entry, Mapping
+from nymgate.sanitizer.activity.rows import Batch
+from nymgate.sanitizer.activity.tally import Tally
 from nymgate.sanitizer.metrics import Metrics
 from nymgate.sanitizer.replies import HttpError, Reply, opens_as_answer, refused
 from nymgate.sanitizer.storage.store import StoreError
@@ -24,6 +26,7 @@ from .runner import Runner, Work
 
 _VAULT_SECONDS = 10.0
 _SWEEP_SECONDS = 60.0
+_REPORT_SECONDS = 60.0
 _MAX_WAITING_RESTORES = 4096
 
 
@@ -48,7 +51,8 @@ def _sender_of(body: bytes) -> _Sender:
 
 class Dispatcher:
     def __init__(self, jobs: Jobs, metrics: Metrics) -> None:
-        self.jobs = jobs
+        self.jobs, self._metrics = jobs, metrics
+        self.tally = Tally(self._write_activity)
         settings = jobs.setup.settings
         self._scan_seconds = settings.scan_timeout_ms / 1000
         self._pool = pool = Pool(
@@ -61,23 +65,14 @@ class Dispatcher:
         self._scans = Runner(pool, settings.workers, settings.max_queue)
         self._restores = Runner(pool, settings.workers, _MAX_WAITING_RESTORES)
         self._chores = Runner(pool, 1, _MAX_WAITING_RESTORES)
+        self._reports = Runner(pool, 1, settings.max_queue)
         metrics.queue_depth.set_function(lambda: self._scans.waiting)
         metrics.queue_capacity.set(settings.max_queue)
 
     async def sanitize(self, body: bytes) -> Reply:
         sender = _sender_of(body)
-        # Whatever brings a worker down may be the content's doing, so it must not pass for an outage.
-        try:
-            return await self.scan(Jobs.sanitize, body, sender.tenant)
-        except TimeoutError:
-            refusal = refusals.scan_deadline()
-        except MemoryError:
-            refusal = refusals.scan_memory()
-        except WorkerFault as error:
-            log(logging.ERROR, "scan_failed", cause=str(error))
-            refusal = refusals.scan_failed()
-        reply = refused(refusal, is_answer=sender.direction == "response")
-        reply.trace_id = sender.trace_id
+        reply = await self._scan_or_refuse(body, sender)
+        reply.trace_id, reply.tenant = sender.trace_id, sender.tenant
         return reply
 
     async def scan(self, job: Callable[[Jobs, bytes], Any], body: bytes, tenant: Tenant | str) -> Reply:
@@ -102,6 +97,16 @@ class Dispatcher:
     async def remember(self, restored: list[Entry], tenant: Tenant) -> None:
         await self._restores.run(Work(tenant, 0, _VAULT_SECONDS), Jobs.remember, restored, tenant)
 
+    def count(self, reply: Reply) -> None:
+        self._metrics.record_reply(reply)
+        if self.jobs.state.activity.retention_days:
+            self.tally.add(reply)
+
+    async def activity(self, body: bytes) -> bytes:
+        await self.tally.flush()
+        reply: bytes = await self._reports.run(Work("console", 0, _REPORT_SECONDS), Jobs.activity, body)
+        return reply
+
     async def check(self) -> None:
         await self._chores.run(Work("probe", 0, _VAULT_SECONDS), Jobs.check)
 
@@ -119,6 +124,22 @@ class Dispatcher:
 
     def close(self) -> None:
         self._pool.close()
+
+    async def _write_activity(self, batch: Batch) -> None:
+        await self._chores.run(Work("activity", 0, _VAULT_SECONDS), Jobs.write_activity, batch)
+
+    async def _scan_or_refuse(self, body: bytes, sender: _Sender) -> Reply:
+        # Whatever brings a worker down may be the content's doing, so it must not pass for an outage.
+        try:
+            return await self.scan(Jobs.sanitize, body, sender.tenant)
+        except TimeoutError:
+            refusal = refusals.scan_deadline()
+        except MemoryError:
+            refusal = refusals.scan_memory()
+        except WorkerFault as error:
+            log(logging.ERROR, "scan_failed", cause=str(error))
+            refusal = refusals.scan_failed()
+        return refused(refusal, is_answer=sender.direction == "response")
 
 
 def _work(tenant: Tenant | str, body: bytes, seconds: float) -> Work:

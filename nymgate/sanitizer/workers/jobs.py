@@ -24,7 +24,10 @@ from nymgate.core.refusals import Refusal
 from nymgate.core.restore.content import restore_content
 from nymgate.core.scanning import Batch, Scanned
 from nymgate.core.setup import Setup
+from nymgate.sanitizer.activity import rows
+from nymgate.sanitizer.activity.model_names import ModelNames
 from nymgate.sanitizer.config import ServiceSettings
+from nymgate.sanitizer.console.activity import activity_reply
 from nymgate.sanitizer.console.reply import begin_preview
 from nymgate.sanitizer.peers.analyzer import begin_analysis
 from nymgate.sanitizer.peers.anonymizer import anonymize, deanonymize
@@ -56,16 +59,12 @@ class Envelope(SanitizeRequest, kw_only=True):
     def is_answer(self) -> bool:
         return self.direction == "response"
 
-    def refuse(self, refusal: Refusal) -> Reply:
-        reply = refused(refusal, is_answer=self.is_answer)
-        reply.trace_id = self.trace_id
-        return reply
-
 
 _ENVELOPE = msgspec.json.Decoder(Envelope)
 _RESTORE = msgspec.json.Decoder(RestoreRequest)
 _ANY = msgspec.json.Decoder()
 _encode = msgspec.json.encode
+_SHOWN_PLACEHOLDERS = 5
 
 Outcome = Reply | Errands | Pause[Batch, Scanned, Reply | Errands]
 
@@ -76,6 +75,7 @@ class Jobs:
         self.engine = Engine(setup.detector, setup.policy, state.keys, state.spans, state.memory)
         # It stores nothing, and reads nothing either, so that its speed tells nobody what a tenant has sent.
         self._console_engine = Engine(setup.detector, setup.policy, state.keys)
+        self._model_names = ModelNames(self._console_engine)
 
     def sanitize(self, body: bytes, done: Done | None = None) -> Outcome:
         reading = Round(Jobs.read, done, self.setup.settings.attachment_timeout_ms)
@@ -90,7 +90,7 @@ class Jobs:
         except TooDeepError:
             return refused(refusals.too_deep(), is_answer=opens_as_answer(body))
         if envelope.truncated:
-            return envelope.refuse(refusals.truncated())
+            return self._refuse(envelope, refusals.truncated())
         tokens = [envelope.parent_token, *envelope.other_parent_tokens] if envelope.parent_token else []
         lineage = self.state.vault.trace(tokens, envelope.tenant) if tokens else None
         parent = lineage.copy_of_mapping() if lineage else None
@@ -100,7 +100,7 @@ class Jobs:
                 content, envelope.scope, is_answer=envelope.is_answer, parent=parent, done=reading.results
             )
         except Refusal as refusal:
-            return envelope.refuse(refusal)
+            return self._refuse(envelope, refusal)
 
         def finish(scanned: Iterable[Scanned]) -> Reply:
             return self._reply(envelope, draft, draft.finish(scanned), lineage)
@@ -149,6 +149,7 @@ class Jobs:
         return Reply(
             _encode(message),
             trace_id=request.trace_id,
+            tenant=request.tenant,
             restored=restorer.restored,
             unresolved=restorer.unresolved,
         )
@@ -162,21 +163,31 @@ class Jobs:
     def remember(self, restored: list[Entry], tenant: Tenant) -> None:
         self.engine.remember(restored, tenant)
 
+    def write_activity(self, batch: rows.Batch) -> None:
+        self.state.activity.write(batch)
+
+    def activity(self, body: bytes) -> bytes:
+        return activity_reply(self.state.activity, body)
+
     def check(self) -> None:
         self.state.check()
 
     def sweep(self) -> None:
         self.state.sweep()
 
+    def _refuse(self, envelope: Envelope, refusal: Refusal) -> Reply:
+        reply = refused(refusal, is_answer=envelope.is_answer)
+        reply.model = self._model_names.recorded(envelope.scope)
+        return reply
+
     def _reply(
         self, envelope: Envelope, draft: Draft, sanitized: Sanitized, lineage: Lineage | None
     ) -> Reply:
         if sanitized.refusal:
-            return envelope.refuse(sanitized.refusal)
-        findings = sanitized.findings
-        message = SanitizeReply(
-            msgspec.Raw(_encode(sanitized.content)), findings, inherited=lineage is not None
-        )
+            return self._refuse(envelope, sanitized.refusal)
+        findings, observing = sanitized.findings, draft.policy.base.settings.observe_only
+        content = envelope.content if observing else msgspec.Raw(_encode(sanitized.content))
+        message = SanitizeReply(content, findings, inherited=lineage is not None, observe_only=observing)
         message.attachments = sanitized.attachments or None
         message.parent_lost = bool(envelope.parent_token) and lineage is None
         if not envelope.is_answer:
@@ -189,8 +200,19 @@ class Jobs:
                 )
         return Reply(
             _encode(message),
-            trace_id=envelope.trace_id,
-            findings=[(each.entity_type, each.mode or "", each.rule or "", each.count) for each in findings],
+            leg="answer" if envelope.is_answer else "request",
+            model=self._model_names.recorded(envelope.scope),
+            findings=[
+                (
+                    each.entity_type,
+                    each.mode or "",
+                    each.rule or "",
+                    each.count,
+                    each.placeholders[:_SHOWN_PLACEHOLDERS],
+                )
+                for each in findings
+            ],
+            observe_only=observing,
             converted_media=sanitized.attachments.converted,
             redacted_media=sanitized.attachments.redacted,
             withheld_media=sanitized.attachments.withheld,

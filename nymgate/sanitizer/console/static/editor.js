@@ -1,6 +1,6 @@
 // A plain textarea, over a copy of its text that carries the highlights.
 
-import { drawSegments } from "./dom.js";
+import { drawSegments, lineAt } from "./dom.js";
 
 export class Editor {
   #input;
@@ -9,6 +9,8 @@ export class Editor {
   #findings = [];
   // In UTF-16 units, as a textarea counts. They come from the lengths of segments, never from the server's offsets.
   #ranges = [];
+  // Set while some values lie too far into the text to be highlighted.
+  lastHighlightedLine;
 
   constructor(input, backdrop) {
     this.#input = input;
@@ -28,6 +30,15 @@ export class Editor {
       start += text.length;
     }
     this.#draw();
+  }
+
+  /** As if typed, so that Ctrl+Z brings the old text back. Assigning to `value` would forget it. */
+  replace(text) {
+    this.#input.focus();
+    this.#input.select();
+    document.execCommand(text ? "insertText" : "delete", false, text);
+    this.#input.setSelectionRange(0, 0);
+    this.#input.scrollTop = 0;
   }
 
   indexAtCaret() {
@@ -62,7 +73,8 @@ export class Editor {
   }
 
   #draw() {
-    drawSegments(this.#backdrop, this.#segments(), this.#findings);
+    const end = drawSegments(this.#backdrop, this.#segments(), this.#findings);
+    this.lastHighlightedLine = end < this.#ranges.at(-1)?.end ? lineAt(this.#text, end) : undefined;
     this.#align();
   }
 

@@ -1,97 +1,87 @@
-// Draws a reply: the result, the findings and the policy.
+// Draws a reply's result and its policy.
 
-import { SHOWN_CHARACTERS, byId, counted, drawSegments, element, joined, modeBadge, typeChip } from "./dom.js";
+import { MEANINGS, byId, counted, drawSegments, element, empty, joined, lineAt, modeBadge, notice, redraw, typeChip } from "./dom.js";
 
-const SHOWN_ROWS = 200;
-const SHOWN_VALUE = 200;
+// Of a longer stretch without a finding, such as a picture's base64, only the ends are shown.
+const LONGEST_STRETCH = 20_000;
+const SHOWN_END = 1000;
 
-const notice = (tone, title, text) => element("div", `notice ${tone}`, element("strong", "", title), element("p", "", text));
-const empty = (text) => element("p", "empty", text);
-
-export function drawFailure(title, message) {
-  byId("notices").replaceChildren(notice("stop", title, message));
+export function drawFailure({ title, message, isDown }, onRetry) {
+  const failure = notice("stop", title, message);
+  if (isDown) failure.appendChild(element("button", "primary", "Try again")).addEventListener("click", onRetry);
+  redraw(byId("notices"), [title, message], () => [failure]);
   byId("output").replaceChildren();
   byId("findings").replaceChildren(empty("The text was not scanned."));
-  byId("status").textContent = title;
+  byId("status").textContent = "Not scanned.";
   byId("timing").textContent = "";
   byId("note").hidden = byId("count").hidden = byId("copy").disabled = true;
+  byId("policy-stale").hidden = !byId("policy").firstChild;
 }
 
 export function drawResult(reply, view) {
-  const { blocked, findings, withheld_media: withheld } = reply;
+  const { blocked, findings, withheld_media: withheld, not_json: notJson } = reply;
   const text = joined(reply[view]);
+  const shown = reply[view].map(shortened);
+  const fits = drawSegments(byId("output"), shown, findings) === undefined && joined(shown) === text;
   const notices = [];
-  const fits = drawSegments(byId("output"), reply[view], findings);
   if (blocked) {
+    const culprit = findings.find(({ mode }) => mode === "block");
     const title = `${blocked.rule ? "Blocked" : "Refused"}: the provider gets nothing`;
-    notices.push(notice("stop", title, blocked.message));
+    notices.push(notice("stop", title, `${blocked.message}${culprit ? ` The first is in line ${culprit.line}.` : ""}`));
     notices[0].append(element("code", "", blocked.code));
   } else if (!text) {
-    notices.push(empty(view === "sent" ? "The masked text appears here as you type." : "The restored text appears here."));
+    notices.push(empty(view === "sent" ? "The sanitized text appears here as you type." : "The restored text appears here."));
+  }
+  if (notJson) {
+    notices.push(notice("warn", "Not valid JSON; read as text", `${notJson} So its fields and attachments are not treated as a request's.`));
   }
   if (withheld && !blocked) {
-    notices.push(notice("", `${counted(withheld, "attachment")} withheld`, "Media cannot be screened, so a notice takes its place."));
+    notices.push(notice("", `${counted(withheld, "attachment")} withheld`, "It cannot be read, so a notice takes its place."));
   }
-  if (!fits) {
-    const shown = `The first ${counted(SHOWN_CHARACTERS, "character")} are shown`;
-    notices.push(notice("", shown, "All of the text was scanned, and Copy takes all of it."));
-  }
-  byId("notices").replaceChildren(...notices);
-  byId("copy").disabled = !text;
+  if (!fits) notices.push(notice("", "Only parts are shown", "All of the text was scanned, and Copy takes all of it."));
+  redraw(byId("notices"), notices.map((each) => each.textContent), () => notices);
+  byId("copy").disabled = !text || byId("result").ariaBusy === "true";
   byId("note").hidden = !(text && reply.note && view === "sent");
   byId("note").querySelector("p").textContent = reply.note;
-  byId("status").textContent = blocked ? "Nothing is sent." : text && summary(reply, view);
+  byId("status").textContent = blocked ? "Nothing is sent." : text && (view === "sent" ? summary(findings) : roundTrip(reply));
 }
 
-function summary({ findings, written, returned }, view) {
-  if (view === "returned") {
-    const same = joined(written) === joined(returned);
-    return `If the provider repeats it, you get ${same ? "exactly your text" : "this, which differs from your text"}.`;
-  }
-  const left = findings.filter(({ mode }) => mode === "observe").length;
-  if (!findings.length) return "Nothing found.";
-  return `${counted(findings.length - left, "value")} hidden${left ? `, ${left} only observed` : ""}.`;
+function shortened([text, index]) {
+  if (index !== null || text.length <= LONGEST_STRETCH) return [text, index];
+  const gap = `\n[… ${counted(text.length - 2 * SHOWN_END, "character")} with no finding …]\n`;
+  return [text.slice(0, SHOWN_END) + gap + text.slice(-SHOWN_END), null];
 }
 
-export function describe({ entity_type: type, mode, rule }) {
-  return [typeChip(type), modeBadge(mode), element("span", "", `by ${rule}`)];
+function summary(findings) {
+  const observed = findings.filter(({ mode }) => mode === "observe").length;
+  const hidden = findings.length - observed;
+  const parts = [hidden && `${counted(hidden, "value")} hidden.`, observed && `${counted(observed, "value")} observed, and sent unchanged.`];
+  return parts.filter(Boolean).join(" ") || "Nothing found.";
 }
 
-/** One row for each value. `onPick` gets the index of its next occurrence. */
-export function drawFindings({ findings, written, sent, blocked }, onPick) {
-  byId("count").hidden = !findings.length;
-  byId("count").textContent = findings.length.toLocaleString("en");
-  if (!findings.length) {
-    byId("findings").replaceChildren(empty(blocked ? "The text was not scanned." : "No findings."));
-    return;
-  }
-  const [values, shown] = [written, sent].map((segments) => new Map(segments.map(([text, index]) => [index, text])));
-  const rows = new Map();
-  findings.forEach((finding, index) => {
-    const key = `${finding.entity_type} ${values.get(index) ?? index}`;
-    if (!rows.has(key)) rows.set(key, []);
-    rows.get(key).push(index);
-  });
-  const body = element("tbody");
-  for (const indexes of [...rows.values()].slice(0, SHOWN_ROWS)) {
-    const finding = findings[indexes[0]];
-    const value = element("button", "value", values.get(indexes[0])?.slice(0, SHOWN_VALUE) ?? `line ${finding.line}`);
-    value.title = blocked ? "" : `The provider gets ${(shown.get(indexes[0]) ?? finding.placeholder ?? "").slice(0, SHOWN_VALUE)}`;
-    let turn = 0;
-    value.addEventListener("click", () => onPick(indexes[turn++ % indexes.length]));
-    const times = indexes.length > 1 && element("span", "times", `×${indexes.length}`);
-    const cells = [element("div", "", value, times), typeChip(finding.entity_type), modeBadge(finding.mode), finding.rule];
-    body.append(element("tr", "", ...cells.map((cell) => element("td", "", cell))));
-  }
-  const head = element("tr", "", ...["Value", "Type", "Mode", "Rule"].map((name) => element("th", "", name)));
-  const more = rows.size > SHOWN_ROWS ? [empty(`And ${counted(rows.size - SHOWN_ROWS, "more value")}.`)] : [];
-  byId("findings").replaceChildren(element("table", "", element("thead", "", head), body), ...more);
+function roundTrip({ findings, written, returned }) {
+  const [before, after] = [joined(written), joined(returned)];
+  if (before === after) return "If the provider repeats it, you get exactly your text.";
+  let offset = 0;
+  while (before[offset] === after[offset]) offset++;
+  let end = 0;
+  const finding = findings[written.find(([text]) => (end += text.length) > offset)?.[1]];
+  const cause = finding && finding.mode !== "anonymise_restore" && `${finding.mode} does not put ${finding.entity_type} back`;
+  const shown = (text) => `“${text.slice(offset, offset + 24).split("\n")[0]}”`;
+  return `It first differs from your text in line ${lineAt(before, offset)}: ${cause || `${shown(before)} comes back as ${shown(after)}`}.`;
 }
 
-export function drawPolicy({ base, rules, groups, settings }) {
+export function drawModes() {
+  const fact = ([mode, meaning]) => element("div", "", element("dt", "", modeBadge(mode)), element("dd", "", meaning));
+  byId("modes").replaceChildren(...Object.entries(MEANINGS).map(fact));
+}
+
+export function drawPolicy(policy) {
+  const { base, rules, groups, settings } = policy;
+  const fact = ([name, value]) => element("div", "", element("dt", "", name), element("dd", "", value));
+  byId("policy-stale").hidden = true;
   byId("layers").replaceChildren(...[base, ...rules].map((name) => element("span", "tag layer", name)));
-  const facts = Object.entries(settings).map(([name, value]) => element("div", "", element("dt", "", name), element("dd", "", value)));
-  byId("policy").replaceChildren(...groups.map(drawGroup), element("dl", "", ...facts));
+  redraw(byId("policy"), policy, () => [...groups.map(drawGroup), element("dl", "", ...Object.entries(settings).map(fact))]);
 }
 
 function drawGroup({ mode, rule, details, types, national_ids: national }) {
