@@ -20,7 +20,7 @@ from .stand_ins import MASKED, PLAIN
 
 KEY = f"sk-{secrets.token_hex(24)}"
 _HEADERS = {"authorization": f"Bearer {KEY}", "content-type": "application/json"}
-_CALL_SECONDS = 120
+_CALL_SECONDS = 600
 
 T = TypeVar("T")
 encode, decode = msgspec.json.encode, msgspec.json.decode

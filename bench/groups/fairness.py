@@ -79,9 +79,8 @@ async def _p99_during(work: Awaitable[object], calls: Calls) -> dict[str, float]
 
 
 def _to_restore(reply: Json, org: str) -> bytes:
-    return encode(
-        {"tenant": {"org": org}, "restoration_token": reply["restoration_token"], "content": reply["content"]}
-    )
+    opening = {"trace_id": "", "tenant": {"org": org}, "restoration_token": reply["restoration_token"]}
+    return encode({**opening, "content": reply["content"]})
 
 
 async def _open_stream(lab: Lab, sanitizer: Server, reply: Json, org: str) -> None:

@@ -2,6 +2,7 @@
 
 import json
 
+import httpx
 import pytest
 
 from tests.limits.conftest import PATIENT
@@ -45,6 +46,19 @@ def test_it_is_served_and_restored(capped, shape):
     reply = post(capped, "/sanitize", content=[SHAPES[shape], EMAIL]).json()
     assert "blocked" not in reply and EMAIL not in json.dumps(reply)
     assert post(capped, "/restore", **reply).json()["content"] == [SHAPES[shape], EMAIL]
+
+
+def test_a_stream_knows_all_of_a_large_mapping(capped):
+    text = " ".join(many("u{}@example.org", 20))
+    reply = post(capped, "/sanitize", content=text).json()
+    lines = [
+        {"restoration_token": reply["restoration_token"]},
+        {"seq": 0, "channel": "c", "text": reply["content"] + " "},
+    ]
+    response = httpx.post(
+        capped.url + "/restore-stream", content="\n".join(map(json.dumps, lines)), timeout=60
+    )
+    assert response.json()["text"] == text + " "
 
 
 @pytest.mark.skipif("sys.platform != 'linux'", reason="only Linux limits a worker's memory")

@@ -55,8 +55,7 @@ async def restore_stream(request: Request, dispatcher: Dispatcher, metrics: Metr
     if not lines:
         raise ViolationError("the stream has no opening line")
     opening = decode(lines.pop(0), _OPEN)
-    mapping = await dispatcher.mapping(opening.restoration_token, opening.tenant)
-    restorer = dispatcher.jobs.engine.restorer(mapping)
+    restorer = await dispatcher.restorer(opening.restoration_token, opening.tenant)
     return Response(200, _replies(request, splitter, lines, restorer, dispatcher, metrics, opening), _HEADERS)
 
 

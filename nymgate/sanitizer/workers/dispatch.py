@@ -3,9 +3,12 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
+from operator import attrgetter
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from nymgate.common.logs import log
 from nymgate.contract.envelopes import ALLOWANCE_BYTES, Tenant
@@ -13,6 +16,7 @@ from nymgate.contract.errors import ViolationError
 from nymgate.contract.wire import decode
 from nymgate.core import refusals
 from nymgate.core.placeholders.mapping import Entry, Mapping
+from nymgate.core.restore.restorer import Restorer
 from nymgate.sanitizer.activity.rows import Batch
 from nymgate.sanitizer.activity.tally import Tally
 from nymgate.sanitizer.metrics import Metrics
@@ -28,6 +32,8 @@ _VAULT_SECONDS = 10.0
 _SWEEP_SECONDS = 60.0
 _REPORT_SECONDS = 60.0
 _MAX_WAITING_RESTORES = 4096
+_ENTRIES_AT_ONCE = 2000
+_HEAD_BYTES = 4096
 
 
 class _Sender(msgspec.Struct):
@@ -39,9 +45,16 @@ class _Sender(msgspec.Struct):
 
 
 _SENDER = msgspec.json.Decoder(_Sender)
+_unpack_mapping = msgspec.msgpack.Decoder(Mapping).decode
 
 
 def _sender_of(body: bytes) -> _Sender:
+    # Gateways put `content` last, so it need not be read.
+    head, content, _ = body[:_HEAD_BYTES].partition(b'"content"')
+    is_complete = b'"tenant"' in head and b'"trace_id"' in head
+    if content and is_complete and (b'"direction"' in head or b'"restoration_token"' in head):
+        with suppress(ViolationError):
+            return decode(head + b'"content":0}', _SENDER)
     try:
         return decode(body, _SENDER)
     except ViolationError:
@@ -88,11 +101,16 @@ class Dispatcher:
         reply: Reply = await self._restores.run(work, Jobs.restore, body)
         return reply
 
-    async def mapping(self, token: str, tenant: Tenant) -> Mapping:
-        mapping: Mapping = await self._restores.run(
-            Work(tenant, 0, _VAULT_SECONDS), Jobs.mapping, token, tenant
+    async def restorer(self, token: str, tenant: Tenant) -> Restorer:
+        """For a stream. A large mapping is taken in bit by bit, so that other requests go on meanwhile."""
+        first, *rest = await self._restores.run(
+            Work(tenant, 0, _VAULT_SECONDS), _packed_mapping, token, tenant
         )
-        return mapping
+        restorer = self.jobs.engine.restorer(_unpack_mapping(first))
+        for packed in rest:
+            await asyncio.sleep(0)
+            restorer.entries |= {entry.placeholder: entry for entry in _unpack_mapping(packed).entries}
+        return restorer
 
     async def remember(self, restored: list[Entry], tenant: Tenant) -> None:
         await self._restores.run(Work(tenant, 0, _VAULT_SECONDS), Jobs.remember, restored, tenant)
@@ -140,6 +158,15 @@ class Dispatcher:
             log(logging.ERROR, "scan_failed", cause=str(error))
             refusal = refusals.scan_failed()
         return refused(refusal, is_answer=sender.direction == "response")
+
+
+def _packed_mapping(jobs: Jobs, token: str, tenant: Tenant) -> list[bytes]:
+    """Runs in a worker, which also sorts the entries, as a stream would otherwise have to."""
+    mapping = jobs.mapping(token, tenant)
+    entries = sorted((entry for entry in mapping.entries if entry.restore), key=attrgetter("placeholder"))
+    starts = range(_ENTRIES_AT_ONCE, len(entries), _ENTRIES_AT_ONCE)
+    rest = (Mapping(entries[start : start + _ENTRIES_AT_ONCE]) for start in starts)
+    return list(map(msgspec.msgpack.encode, (replace(mapping, entries=entries[:_ENTRIES_AT_ONCE]), *rest)))
 
 
 def _work(tenant: Tenant | str, body: bytes, seconds: float) -> Work:
