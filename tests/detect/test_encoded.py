@@ -58,6 +58,10 @@ def test_a_long_key_of_a_vendor_is_no_blob():
     check("GET /v1/check/⟦sk-" + f"proj-{jumble(200)}⟧", "SECRET")
 
 
+def test_a_payments_reference_is_no_checksum():
+    check("reference: ⟦0x52908400098527886E0F7030069857D2E4169EE7⟧", "CRYPTO")
+
+
 def test_words_joined_as_in_a_query_are_no_blob():
     words = "+Please+Call+Our+Front+Desk" * 6
     check(f"/send?body={words}+ring⟦415-555-0182⟧")

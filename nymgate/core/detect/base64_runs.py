@@ -35,10 +35,13 @@ _HEADERS_REACH = 400
 _INTEGRITY = re.compile(r"sha(?:1|256|384|512)-[A-Za-z0-9+/]{27,86}={0,2}")
 _BEFORE_OPAQUE = re.compile(
     r"(?:;base64,|\bh1:|\.tgz#|\.git#|(?:ssh-(?:rsa|dss|ed25519)|nistp[0-9]{3}) |BEGIN (?:CERTIFICATE|PUBLIC KEY)-+\s+"
-    r"|\b(?:sha-?(?:1|256|384|512)?|checksum|shasum|digest|content-hash|reference|rev|revision|commit)"
+    r"|\b(?:sha-?(?:1|256|384|512)?|checksum|shasum|digest)"
     r"""["']? ?[:= ] ?["']?)\Z""",
     re.IGNORECASE,
 )
+# These keys hold other things too, so only a hex digest counts after them.
+_BEFORE_HEX_DIGEST = re.compile(r"""\b(?:content-hash|reference|rev|revision|commit)["']? ?[:= ] ?["']?\Z""")
+_HEX_DIGEST = re.compile("[0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64}")
 _CONTEXT = 40
 _SHORTEST_DIGEST = 32
 
@@ -116,6 +119,7 @@ def _classify(text: str, start: int, end: int) -> Run | None:
     is_opaque = (
         (len(encoded) >= _SHORTEST_BLOB and _looks_binary("".join(encoded[:_SAMPLE].split())))
         or _INTEGRITY.fullmatch(encoded)
+        or (_HEX_DIGEST.fullmatch(encoded) and _BEFORE_HEX_DIGEST.search(before))
         or ("-" not in encoded and _BEFORE_OPAQUE.search(before))
     )
     return Run(start, end, None) if is_opaque else None

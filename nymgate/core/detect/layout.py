@@ -106,7 +106,7 @@ class Layout:
 
 
 def may_have_layout(text: str) -> bool:
-    return bool(_MAY_BEGIN_WITH_LAYOUT(text) or _MAY_HOLD_LAYOUT(text))
+    return bool(_MAY_BEGIN_WITH_LAYOUT(text) or ("\n" in text and _MAY_HOLD_LAYOUT(text)))
 
 
 def _numbered_runs(text: str) -> Iterator[list[re.Match[str]]]:

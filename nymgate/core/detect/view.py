@@ -209,7 +209,7 @@ def normalise(text: str) -> View:
     if "\r" in text:
         text = _LONE_RETURN.sub("\n", text)
     # Most texts have few characters beyond ASCII, and those are quick to pick out and look through.
-    beyond_ascii = "" if text.isascii() else _without_ascii(text)
+    beyond_ascii = "" if text.isascii() else without_ascii(text)
     if not beyond_ascii or not _MAY_BE_REWRITTEN.search(beyond_ascii):
         if "\\" not in text and "%" not in text and "&" not in text and "\x1b" not in text:
             return View(text)
@@ -223,7 +223,7 @@ def normalise(text: str) -> View:
     return View("".join(seen), sent, seen)
 
 
-def _without_ascii(text: str) -> str:
+def without_ascii(text: str) -> str:
     return text.encode(errors="surrogatepass").translate(None, _ASCII).decode(errors="surrogatepass")
 
 

@@ -92,7 +92,7 @@ def find_labelled(text: Text) -> Iterator[Span]:
                 yield field
         elif kind is Kind.BORN:
             yield from find_birth_date(text, label)
-        elif not _DIGIT.search(string, label.end, label.end + _REACH):
+        elif kind is Kind.EMAIL or not _DIGIT.search(string, label.end, label.end + _REACH):
             continue
         elif kind in _CODES:
             yield from _codes(text, label)

@@ -3,7 +3,9 @@
 import re
 from typing import NamedTuple
 
-from ahocorasick_rs import AhoCorasick, Implementation
+from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, Implementation
+
+from nymgate.core.detect.view import without_ascii
 
 from .vocabulary import LETTER, NUMBER_AFTER, OWNERS, UNSPACED, WORDS, Kind, spellings
 
@@ -40,18 +42,24 @@ def starts_word(text: str, position: int) -> bool:
 _KIND_OF = {spelling: kind for kind in WORDS for word in WORDS[kind] for spelling in sorted(spellings(word))}
 _KINDS = list(_KIND_OF.values())
 _SEARCH = AhoCorasick(_KIND_OF, implementation=Implementation.ContiguousNFA).find_matches_as_indexes
-# Several times as quick, and too large to build for every script
+# Twice as quick, but too large to build for every script
 _ASCII_KINDS = [kind for spelling, kind in _KIND_OF.items() if spelling.isascii()]
-_SEARCH_ASCII = AhoCorasick(
-    filter(str.isascii, _KIND_OF), implementation=Implementation.DFA
+_SEARCH_ASCII = BytesAhoCorasick(
+    [spelling.encode() for spelling in _KIND_OF if spelling.isascii()], implementation=Implementation.DFA
 ).find_matches_as_indexes
+_HAS_OTHER_LETTER = re.compile(r"[^\W\0-\x7f]").search
 
 
 def find_labels(text: str, lowered: str) -> list[Label]:
     """In order. Where labels overlap, the one that starts first, then the longer word."""
     labels: list[Label] = []
-    search, kinds = (_SEARCH_ASCII, _ASCII_KINDS) if lowered.isascii() else (_SEARCH, _KINDS)
-    for index, start, end in search(lowered, True):
+    if lowered.isascii() or not (
+        _HAS_OTHER_LETTER(lowered, 0, 8) or _HAS_OTHER_LETTER(without_ascii(lowered))
+    ):
+        found, kinds = _SEARCH_ASCII(lowered.encode("ascii", "replace"), True), _ASCII_KINDS
+    else:
+        found, kinds = _SEARCH(lowered, True), _KINDS
+    for index, start, end in found:
         if end - start < _COMPOUND_LENGTH and start and (previous := text[start - 1]) != " ":
             first = text[start]
             if "a" <= previous <= "z" and "a" <= first <= "z":

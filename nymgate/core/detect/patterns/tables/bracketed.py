@@ -45,13 +45,13 @@ _HTML_CELL = re.compile(r"<t[dh][^<>]*+>\s*+(?:<[^/<>]*+>)*+([^<]*+)")
 
 
 def read_bracketed(text: Text) -> Iterator[Table]:
-    if "values" in text.lower:
+    if "(" in text.string and "values" in text.lower:
         yield from _inserts(text)
-    if _ENDS_NAMES(text.string):
+    if "]" in text.string and _ENDS_NAMES(text.string):
         yield from _lists(text.string)
-    if _OPENS_COLUMN(text.string):
+    if ":" in text.string and _OPENS_COLUMN(text.string):
         yield from _columns_under_keys(text)
-    if "<tr" in text.string:
+    if "<" in text.string and "<tr" in text.string:
         yield from _html(text.string)
 
 
