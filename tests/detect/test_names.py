@@ -32,6 +32,7 @@ def test_names_and_addresses_by_their_place(marked):
     [
         "see scans/Invoice_⟦Jennifer_Kowalski⟧_2031.pdf",
         "attached ⟦sarah-johnson⟧-resume.docx",
+        "example.org/team/⟦sarah-johnson⟧ and example.org/team/open-positions",
         "attached Annual_Report_Final.pdf and user-guide.txt",
         "x;y\n52.0049 13.4050\n48.0071 11.5820",
         "Co-Authored-By: Claude Opus 5.6",

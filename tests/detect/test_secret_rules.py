@@ -94,6 +94,8 @@ def test_no_word_before_it_makes_a_password_harmless(owner):
         "curl --user   'shop:⟦otter~2209⟧' localhost",
         f"/v1/now?town=Ely&appid=⟦{HEX}⟧&code=en",
         f"POSTMARK=⟦{HEX}⟧\nGIT_COMMIT={HEX}\nTENANT={UUID}\nIMAGE=shop/web-frontend-2024-build7",
+        '{"confirmPassword": "⟦Marigold⟧", "password": "⟦Mobile⟧"}',
+        "the password for the box is ⟦k9%41y%20z⟧ today",
         "traefik.ingress.kubernetes.io/auth-secret: shop-users-v3",
         '{"repeatPassword": "Wiederholen", "password": "Пароль"}',
     ],

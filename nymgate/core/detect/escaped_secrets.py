@@ -22,7 +22,8 @@ _REACH = 200
 _ESCAPE_AHEAD = re.compile(r"[^\n\\%]{0,400}+[\\%]")
 _URL_PASSWORD = re.compile(r"""://[^\s/:"']{0,128}+:(?=[^\s@"\\%]{0,128}+[\\%][^\s@"]{1,256}+@)""")
 # From the end of a label to its value
-_SIGN = re.compile(r"""\w{0,32}+(?:\\*+["']\]?)?(?:[ \t]*+(?:=>|:=|[:=])[ \t]*+| is | )""")
+_SIGN = re.compile(r"""\w{0,32}+(?:\\*+["']\]?)?(?:[ \t]*+(?:=>|:=|[:=])[ \t]*+| is | |>)""")
+_WORDS_BEFORE_PERCENT = re.compile(r" (?:[^\s%\\]{1,24}+ ){1,10}+(?=[^\s%\\]{0,64}+%)")
 _OPENING_QUOTE = re.compile(r"""(\\{0,3})(["'])(?![\s),;+{\[])""")
 _QUOTE_BEFORE = re.compile(r"""\\{0,3}["']\Z""")
 _QUOTE_OR_LINE_END = re.compile(r"""(?<!\\)(\\*+)(["'\n])""")
@@ -44,9 +45,10 @@ def find_escaped_secrets(
     text, original = reading.sent, reading.view.original
     if "\\" not in text and "%" not in text:
         return
-    label_ends = (original(label.start, label.end)[1] for label in labels if label.kind in SECRET_KINDS)
+    label_ends = [original(label.start, label.end)[1] for label in labels if label.kind in SECRET_KINDS]
     secret_starts = (original(span.start, span.end)[0] for span in found if span.entity_type == "SECRET")
     starts = {sign.end() for end in label_ends if (sign := _SIGN.match(text, end))}
+    starts.update(word.end() for end in label_ends if (word := _WORDS_BEFORE_PERCENT.match(text, end)))
     starts.update(password.end() for password in _URL_PASSWORD.finditer(text))
     for start in secret_starts:
         if text[start - 3 : start - 2] != "%":  # else the sign before the value is encoded too

@@ -26,6 +26,7 @@ _PUNCTUATION = {
     **dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-"),
     **dict.fromkeys("\u2018\u2019\u02bc", "'"),
     **dict.fromkeys("\u201c\u201d\u201e", '"'),
+    **dict.fromkeys("┃┆║", "│"),
     **dict.fromkeys("\u0085\u2028\u2029", "\n"),
 }
 _ODD = _INVISIBLE + _SPACES + _OTHER_DIGITS + _COMPATIBLE + _SURROGATES + "".join(_PUNCTUATION)

@@ -45,7 +45,8 @@ _OTHER_EVENT = re.compile(
     r"\b(?:died|dies|until|since|hired|joined|admitted|seen|party|date|gestorben|starb)\b"
 )
 _FORMAT_HINT = r"(?: ?\([a-z/.\- ]{4,16}\))?"
-_LOOK_BACK = 80
+_DIGIT = re.compile("[0-9]")
+_REACH = 100
 
 
 @cache
@@ -64,6 +65,8 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str], re.Pattern[str]]:
 
 
 def find_birth_date(text: Text, label: Label) -> Iterator[Span]:
+    if not _DIGIT.search(text.string, max(0, label.start - _REACH), label.end + _REACH):
+        return
     after, before, _ = _patterns()
     match = after.match(text.lower, label.end)
     if match and not _OTHER_EVENT.search(match[1]):
@@ -74,7 +77,7 @@ def find_birth_date(text: Text, label: Label) -> Iterator[Span]:
                 return
     # In Korean the word for "born" begins with the date's last syllable.
     end = label.start + text.lower.startswith(("일", "년"), label.start)
-    if label.kind is Kind.BORN and (match := before.search(text.lower, max(0, end - _LOOK_BACK), end)):
+    if label.kind is Kind.BORN and (match := before.search(text.lower, max(0, end - _REACH), end)):
         yield Span(*match.span(1), "DATE_OF_BIRTH", scores.LABELLED)
 
 

@@ -67,7 +67,7 @@ _ROUND_NUMBER = re.compile(r"[0-9]{6,}|[0-9]{3,}\.[0-9]{4,}")
 # An address in memory, a hash, a file, a standard or something with a version
 _NOT_A_CODE = re.compile(
     r"0x.*|[0-9a-f]{32,}|.*\.[a-z]{2,4}|(?:ISO|RFC|CVE|SHA|UTF|PEP)(?:\b|[0-9]).*|0+"
-    r"|[A-Za-z-]+[ -]v?[0-9]\.[0-9]\b.*|BSD-.*"
+    r"|[A-Za-z-]+[ -]v?[0-9]\.[0-9]\b.*|BSD-.*|session_.*"
 )
 
 _CODES = frozenset({Kind.DOCUMENT, Kind.HOLDER, Kind.CARD, Kind.IBAN})
@@ -90,7 +90,7 @@ def find_labelled(text: Text) -> Iterator[Span]:
         elif kind in FIELD_KINDS:
             if field := find_field(text, index):
                 yield field
-        elif kind is Kind.BORN:
+        elif kind is Kind.BORN or kind is Kind.BIRTH_DATE:
             yield from find_birth_date(text, label)
         elif kind is Kind.EMAIL or not _DIGIT.search(string, label.end, label.end + _REACH):
             continue
@@ -98,8 +98,6 @@ def find_labelled(text: Text) -> Iterator[Span]:
             yield from _codes(text, label)
         elif kind is Kind.PHONE or kind is Kind.CALL:
             yield from _phones(string, label)
-        elif kind is Kind.BIRTH_DATE:
-            yield from find_birth_date(text, label)
         elif (
             kind is Kind.PLATE and (match := _LABELLED_PLATE.match(string, label.end)) and is_plate(match[1])
         ):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from nymgate.core.detect.patterns.labels import Label, kind_named
 from nymgate.core.detect.patterns.rule import words
 from nymgate.core.detect.patterns.shapes import is_uuid
-from nymgate.core.detect.patterns.vocabulary import Kind
+from nymgate.core.detect.patterns.vocabulary import SECRET_KINDS, Kind
 
 from .bounds import value_at, whole_key, words_of
 from .values import (
@@ -82,13 +82,16 @@ class Assignment(NamedTuple):
     value: str
     quoted: bool
 
+    def nearby(self) -> str:
+        return self.text[max(0, self.key_start - _NEARBY) : self.key_start + _NEARBY]
+
     def names_a_variable(self) -> bool:
         """A variable is named after what it holds or where that is kept, or it occurs again nearby."""
         name = self.value.lstrip("$").partition(".")[0]
         if mentions_secret(self.value) or name.lower() in _HOLDERS_OF_VALUES:
             return True
         # The same password may well be set twice, so only other uses count.
-        nearby = self.text[max(0, self.key_start - _NEARBY) : self.key_start + _NEARBY]
+        nearby = self.nearby()
         assigned = sum(nearby.count(sign + self.value) for sign in ("=", ": ", ">", '"', "'"))
         return re.findall(r"\w+", nearby).count(name) > assigned
 
@@ -256,8 +259,13 @@ def interface_text(it: Assignment) -> object:
     """In a translation, `"password": "Mot de passe"` and `"confirmPassword": "Confirmer"`."""
     if it.form is Form.SETTING or not it.value.replace(" ", "").isalpha():
         return False
-    is_caption = not it.value[0].islower() and not it.value.isupper()
-    return is_caption and (kind_named(it.value) or not _ACTIONS.isdisjoint(words_of(it.key)))
+    if it.value[0].islower() or it.value.isupper():
+        return False
+    # Any word can be the caption of an action, so there a neighbour has to show that this is a translation.
+    captions = [it.value]
+    if not _ACTIONS.isdisjoint(words_of(it.key)):
+        captions += re.findall(r""": ?["']?([^\W\d_a-z][^"'\n:]{1,30})""", it.nearby())
+    return any(kind_named(caption) in SECRET_KINDS for caption in captions)
 
 
 @RULES.hide

@@ -14,7 +14,7 @@ from .delimited import read_delimited
 from .table import LONGEST_HEADER, Table
 
 _ENDS_CELL = re.compile(r"""\.?["'`*\]]{0,2}(?: *(?:\([^()\n]{1,20}\) *)?(?:[,;|│\t)]|:?\r?\n)|  | \w+_)""")
-_ENDS_AS_CODE = re.compile(r"(?:[{(\[\]}>=]|\):|\);)\r?\Z")
+_ENDS_AS_CODE = re.compile(r"(?:[{(\[}>=]|\):|\);)\r?\Z")
 
 
 def find_tables(text: Text) -> Iterator[Table]:

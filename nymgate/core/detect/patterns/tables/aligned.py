@@ -13,7 +13,7 @@ from .table import Table, consecutive
 _WORD = re.compile(r"\S+")
 _CHUNK = re.compile(r"\S+(?: \S+)*")
 _ROW = re.compile(r"(?: *+\r?\n)?([^\r\n]{1,8000}+)(?:\r?\n|\Z)")
-_RULE_LINE = re.compile(r"[-= ]++\r?\n")
+_RULE_LINE = re.compile(r"(?:[-= ]++|\w++ {2,}+)\r?\n")  # or the name of pandas' index
 _ITEM = re.compile(r"""[ \t]*+(?:[-*•] )?"?([^\r\n"]{1,64}?)"?[ \t]*+(?:\r?\n|\Z)""")
 _LONGEST_HEADING = 32
 _EMPTY = ("-", "NULL", "NaN", "None", "N/A")
@@ -26,7 +26,11 @@ def read_aligned(text: str, start: int, end: int) -> Table | None:
     """The table whose header is the line from `start` to `end`."""
     line = text[start:end].rstrip()
     # With single spaces, only names such as `last_name` tell a header from a sentence.
-    if "\t" in line or not ("  " in line.lstrip() or ("_" in line and (line.islower() or line.isupper()))):
+    if (
+        "\t" in line
+        or ":" in line
+        or not ("  " in line.lstrip() or ("_" in line and (line.islower() or line.isupper())))
+    ):
         return None
     if (
         not all(HEADER_CELL.fullmatch(word) or word == "..." for word in line.split())

@@ -8,7 +8,7 @@ from nymgate.core.detect.patterns.labels import find_labels, kind_named, lower
 from nymgate.core.detect.patterns.secrets.values import is_literal, looks_random
 from nymgate.core.detect.patterns.vocabulary import MARKS, Kind
 
-HEADER_CELL = re.compile(rf"(?:[^\W\d]|[#%_])[\w{MARKS} #%/().'°?&$・-]{{0,64}}|")
+HEADER_CELL = re.compile(rf"(?:[^\W\d]|[#%_])[\w{MARKS} #%/().:'°?&$€£+\[\]・-]{{0,64}}|(?:19|20)[0-9]{{2}}|")
 _LOWER_CASE_NAME = re.compile(r"[^\W\d_]+(?:[ '-][^\W\d_]+){0,3}")
 _NUMBER = re.compile(r"[+(]?[0-9][0-9 ()./-]{5,24}(?: ?(?:x|ext\.?) ?[0-9]{1,6})?")
 _CODE = re.compile(r"[A-Za-z0-9][A-Za-z0-9 ./_+()-]{2,42}")

@@ -1,7 +1,7 @@
 """Tables with a sign between their cells: CSV, TSV, Markdown and what databases print."""
 
 import re
-from functools import cache, partial
+from functools import cache
 
 from nymgate.core.detect.view import Range
 
@@ -13,7 +13,7 @@ _DELIMITERS = "\t|│;,"
 _MAY_BE_HEADER_REVERSED = re.compile(r"[^\t|│;,=:{}<>\[\]]{0,80}+[\t|│;,]")
 # A table in a JSON string, or under a key, begins in the middle of its line.
 _OPENING = re.compile(r"""[^\t|]*?(?:: ?|= ?|\()["']{0,3}(?=[^\W\d][^:=]*\Z)""")
-_NOT_IN_HEADER = re.compile(r"[=:{}<>\[\]!@+]")
+_NOT_IN_HEADER = re.compile(r"[={}<>!@]|(?<!Unnamed):|\([^()]*+\Z")
 _RULE_LINE = re.compile(r"[-+|:= \u2500-\u257f]++\r?\n")
 # DuckDB and Polars print each column's type under its name.
 _TYPE_LINES = re.compile(
@@ -29,15 +29,9 @@ def read_delimited(text: str, start: int, end: int) -> Table | None:
     delimiter = max(_DELIMITERS, key=line.count)
     if delimiter in ",;" and line.endswith(",") and (line[0].isspace() or ", " in line):
         return None  # a list of arguments or of selected fields
-    opening = _OPENING.match(line)
-    if _NOT_IN_HEADER.search(line, opening.end() if opening else 0):
-        return None
-    cells = partial(_cells, text, delimiter)
-    names = [
-        text[slice(*cell)] for cell in cells(start + (opening.end() if opening else 0), start + len(line))
-    ]
-    if sum(map(bool, names)) < 2 or not all(HEADER_CELL.fullmatch(name.strip("*`")) for name in names):
-        return None
+    names = _names(text, delimiter, start, start + len(line))
+    if not names and (opening := _OPENING.match(line)):
+        names = _names(text, delimiter, start + opening.end(), start + len(line))
     columns = kinds_of(names)
     if not any(columns):
         return None
@@ -46,6 +40,13 @@ def read_delimited(text: str, start: int, end: int) -> Table | None:
     named = [index for index, name in enumerate(names) if name]
     if len(named) == 2 and line[0] == "|" and not rule:
         return None  # a form, which has its labels down the first column and its values beside them
+
+    def cells(cells_start: int, cells_end: int) -> list[Range]:
+        found = _cells(text, delimiter, cells_start, cells_end)
+        # The header, or a row, may end in one delimiter more than the other.
+        if len(found) == len(names) + 1 and found[-1][0] == found[-1][1]:
+            return found[:-1]
+        return [*found, (cells_end, cells_end)] if len(found) == len(names) - 1 and not names[-1] else found
 
     def is_record(row: re.Match[str]) -> bool:
         values = [text[slice(*cell)] for cell in cells(*row.span("cells"))]
@@ -70,6 +71,15 @@ def read_delimited(text: str, start: int, end: int) -> Table | None:
         return cells(*pattern.match(text, row_start, row_end).span("cells"))  # type: ignore[union-attr]
 
     return Table((start, position), columns, rows, cells_of_row, delimiter.join("x" * len(columns)) + "\n")
+
+
+def _names(text: str, delimiter: str, start: int, end: int) -> list[str]:
+    """Empty unless these are the cells of a header."""
+    if _NOT_IN_HEADER.search(text, start, end):
+        return []
+    names = [text[slice(*cell)] for cell in _cells(text, delimiter, start, end)]
+    is_header = sum(map(bool, names)) > 1 and all(HEADER_CELL.fullmatch(name.strip("*`")) for name in names)
+    return names if is_header else []
 
 
 @cache
