@@ -98,6 +98,12 @@ def test_a_long_number_is_suspected_where_ocr_was_unsure():
     ]
 
 
+def test_an_unsure_zero_in_a_word_is_a_letter():
+    text = "DB_PASSW0RD=A0B1 pr0j v0 100"
+    assert misread.with_letters(text, [0.8] * len(text)) == "DB_PASSWORD=A0B1 proj v0 100"
+    assert misread.with_letters(text, [1.0] * len(text)) == text
+
+
 def sent_picture(local, picture, media_type="image/png"):
     part = {"type": "image_url", "image_url": {"url": data_url(picture, media_type), "detail": "high"}}
     reply = local.sanitize(chat({"role": "user", "content": [part]}))

@@ -60,6 +60,23 @@ def test_columns_are_read_one_after_the_other_with_their_lines_joined():
     assert read(pdf(page)).text.split("\n\n")[1:] == [LEFT, RIGHT + "\n"]
 
 
+def test_a_paragraph_beside_a_table_stays_whole_and_a_tables_long_cells_stay_apart():
+    def beside(canvas):
+        table_by_rows(canvas)
+        for down, line in enumerate(textwrap.wrap(LEFT, 32)):
+            canvas.drawString(400, 704 - 13 * down, line)
+
+    def long_cells(canvas):
+        for down, line in enumerate(textwrap.wrap(LEFT, 32)[:3]):
+            canvas.drawString(72, 700 - 14 * down, line)
+            canvas.drawString(400, 700 - 14 * down, "9.50")
+
+    assert LEFT in read(pdf(beside)).text
+    assert read(pdf(long_cells)).text.splitlines() == [
+        f"{line}\t9.50" for line in textwrap.wrap(LEFT, 32)[:3]
+    ]
+
+
 def test_short_lines_are_not_joined():
     lines = ["Maren Tolvaas", "12 Harbour Road", "API_KEY=one two three four five six", "OTHER_KEY=seven"]
 

@@ -8,7 +8,7 @@ import re
 from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import groupby
 from operator import attrgetter
 from statistics import median
 
@@ -26,7 +26,7 @@ _MAX_COLUMNS = 6
 _UNSPACED = "\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef"
 _is_unspaced = re.compile(f"[{_UNSPACED}]").match
 _first_word = re.compile(f"[{_UNSPACED}].?|[^ {_UNSPACED}]*").match
-_has_words = re.compile(rf"\S+ \S+ \S+ \S|[{_UNSPACED}]{{4}}").search
+_has_words = re.compile(rf" \S+ \S+ \S|[{_UNSPACED}]{{4}}").search
 _starts_an_item = re.compile(r"[-*•#>$] |\d{1,2}[.)] [A-Z]|[A-Z][\w'/ -]{0,24}: |[A-Z][A-Z_\d]+=").match
 
 
@@ -119,83 +119,142 @@ def _is_column(rows: list[Row]) -> bool:
 
 def _stands_alone(fragment: Fragment) -> bool:
     """Prose, or a label with its value. A table's cell needs what is beside it."""
+    return ": " in fragment.text or _is_prose(fragment)
+
+
+def _is_prose(fragment: Fragment) -> bool:
     is_long = fragment.right - fragment.left > _PROSE_LENGTH * fragment.height
-    return bool((is_long and _has_words(fragment.text)) or ": " in fragment.text)
+    return is_long and bool(_has_words(fragment.text))
+
+
+class _Cell(Struct, gc=False):
+    """Fragments with no wide gap between them, and those of the lines that it wraps onto."""
+
+    # Each after what separates it from the one before.
+    parts: list[tuple[str, Fragment]]
+    # Its last line so far, as one.
+    line: Fragment
+    left: float
+    top: float
 
 
 def _separated(rows: list[Row]) -> Iterator[tuple[str, Fragment]]:
     """Each fragment, after what separates it from the one before."""
-    # By where lines start, since a quotation or a chat's bubble has a margin of its own.
-    step = 3 * median(row[0].height for row in rows) or 1
-    margins: dict[float, float] = {}
-    for row in rows:
-        for indent in {(row[0].left + shift) // step for shift in (-step / 2, step / 2)}:
-            margins[indent] = max(margins.get(indent, row[-1].right), row[-1].right)
-    above: list[Row] = []
-    heading: list[Row] = []
-    for row in rows:
-        cells = _cells(row)
+    above: list[_Cell] = []
+    heading: list[_Cell] = []
+    for cells in _unwrapped([_cells(row) for row in rows]):
         if len(cells) == 1 or len(cells) > len(heading):
             heading = cells
-        before = _line_end(above, cells, margins[above[0][0].left // step]) if above else "\n\n"
-        last = 0
+        before, last = _line_end(above, cells), 0
         for place, cell in zip(_places(cells, heading), cells, strict=True):
-            yield before + "\t" * (place - last), cell[0]
-            for previous, fragment in pairwise(cell):
-                yield " " * (abs(fragment.left - previous.right) > _WORD_GAP * fragment.height), fragment
+            yield before + "\t" * (place - last), cell.parts[0][1]
+            yield from cell.parts[1:]
             before, last = "", place
         above = cells
 
 
-def _cells(row: Row) -> list[Row]:
-    cells = [[row[0]]]
-    for fragment in row[1:]:
-        previous = cells[-1][-1]
-        if fragment.left - previous.right > CELL_GAP * min(fragment.height, previous.height):
-            cells.append([fragment])
-        else:
-            cells[-1].append(fragment)
+def _cells(row: Row) -> list[_Cell]:
+    cells: list[_Cell] = []
+    for each in row:
+        line = cells[-1].line if cells else None
+        if line is None or each.left - line.right > CELL_GAP * min(each.height, line.height):
+            cells.append(_Cell([("", each)], each, each.left, each.top))
+            continue
+        space = " " * (abs(each.left - line.right) > _WORD_GAP * each.height)
+        cells[-1].parts.append((space, each))
+        cells[-1].line = Fragment(line.text + space + each.text, line.left, line.top, each.right, line.bottom)
     return cells
 
 
-def _places(cells: list[Row], heading: list[Row]) -> list[int]:
+def _unwrapped(rows: list[list[_Cell]]) -> list[list[_Cell]]:
+    """Moves each wrapped line up into the cell where its paragraph began, whatever stands beside it."""
+    # By where lines start, since a pane, a quotation or a chat's bubble has a margin of its own.
+    step = 3 * median(row[0].line.height for row in rows) or 1
+    margins: dict[float, float] = {}
+    for line in (cell.line for row in rows for cell in row):
+        for indent in ((line.left - step / 2) // step, (line.left + step / 2) // step):
+            margins[indent] = max(margins.get(indent, line.right), line.right)
+
+    kept: list[list[_Cell]] = []
+    # The cells whose last line may go on, each with the lines that are level with it.
+    unfinished: list[tuple[_Cell, Row]] = []
+    for row in rows:
+        lines = [cell.line for cell in row]
+        top = row[0].top
+        unfinished = [
+            (cell, mates)
+            for cell, mates in unfinished
+            if top - cell.line.bottom < _PARAGRAPH_GAP * cell.line.height
+        ][-_MAX_COLUMNS:]
+        kept.append([])
+        for cell in row:
+            line, owner = cell.line, cell
+            for index, (upper, mates) in enumerate(unfinished):
+                if _wraps_onto(upper.line, line, margins[upper.line.left // step]) and not _are_rows(
+                    upper.line, mates, line, lines
+                ):
+                    upper.parts += [(_joint(upper.line.text, line.text), cell.parts[0][1]), *cell.parts[1:]]
+                    upper.line, owner = line, upper
+                    del unfinished[index]
+                    break
+            else:
+                kept[-1].append(cell)
+            if _is_prose(line):
+                unfinished.append((owner, lines))
+    return [row for row in kept if row]
+
+
+def _wraps_onto(line: Fragment, following: Fragment, margin: float) -> bool:
+    """Whether the line ends only because the next word did not fit."""
+    height = line.height
+    if abs(following.left - line.left) > 3 * height or following.top < line.top + height / 2:
+        return False
+    word = _first_word(following.text)
+    letter = (following.right - following.left) / len(following.text)
+    room_needed = letter * (1.25 * (word.end() if word else 0) + 1.5)
+    return line.right + room_needed > margin and not _starts_an_item(following.text)
+
+
+def _are_rows(upper: Fragment, beside_upper: Row, lower: Fragment, beside_lower: Row) -> bool:
+    """Whether some other column steps down with this one, as in a table."""
+
+    def level_with(own: Fragment, row: Row) -> Row:
+        return [
+            each
+            for each in row
+            if each is not own and abs(each.top + each.bottom - own.top - own.bottom) < own.height / 2
+        ]
+
+    above = level_with(upper, beside_upper)[:_MAX_COLUMNS]
+    return any(a.left < b.right and b.left < a.right for a in above for b in level_with(lower, beside_lower))
+
+
+def _joint(line: str, following: str) -> str:
+    is_cut = line.endswith("-") and not line.endswith(" -")
+    return "" if is_cut or _is_unspaced(line[-1]) or _is_unspaced(following) else " "
+
+
+def _places(cells: list[_Cell], heading: list[_Cell]) -> list[int]:
     """The column of each cell. In a row with empty cells, the others stay under their headings."""
     if len(cells) < len(heading):
-        ends = [each[-1].right for each in heading]
+        ends = [each.line.right for each in heading]
         places = [_place(cell, heading, ends) for cell in cells]
         if places == sorted(set(places)):
             return places
     return list(range(len(cells)))
 
 
-def _place(cell: Row, heading: list[Row], ends: list[float]) -> int:
+def _place(cell: _Cell, heading: list[_Cell], ends: list[float]) -> int:
     """The first heading that the cell lies under, or else the nearest."""
-    after = min(bisect(ends, cell[0].left), len(ends) - 1)
+    after = min(bisect(ends, cell.left), len(ends) - 1)
     before = max(after - 1, 0)
-    return after if heading[after][0].left - cell[-1].right < cell[0].left - ends[before] else before
+    return after if heading[after].left - cell.line.right < cell.left - ends[before] else before
 
 
-def _line_end(above: list[Row], cells: list[Row], margin: float) -> str:
-    end, first = above[-1][-1], cells[0][0]
-    height = min(end.height, first.height)
-    if first.top - end.bottom > _PARAGRAPH_GAP * height:
-        # Rows of a table are often that far apart, and an empty line would end it.
-        return "\n" if len(above) > 1 and len(cells) > 1 else "\n\n"
-    if len(above) > 1 or len(cells) > 1 or not _was_wrapped(above[0], first, margin):
+def _line_end(above: list[_Cell], cells: list[_Cell]) -> str:
+    # Rows of a table are often far apart, and an empty line would end it.
+    if len(above) > 1 and len(cells) > 1:
         return "\n"
-    unspaced = _is_unspaced(end.text[-1]) or _is_unspaced(first.text)
-    return "" if unspaced or (end.text.endswith("-") and not end.text.endswith(" -")) else " "
-
-
-def _was_wrapped(line: Row, following: Fragment, margin: float) -> bool:
-    """Whether the line is prose, and ends only because the next word did not fit."""
-    start, end = line[0], line[-1]
-    word = _first_word(following.text)
-    letter = (following.right - following.left) / len(following.text)
-    return (
-        end.right + letter * (1.25 * (word.end() if word else 0) + 1.5) > margin
-        and end.right - start.left > _PROSE_LENGTH * end.height
-        and abs(following.left - start.left) < 3 * end.height
-        and bool(_has_words(" ".join(each.text for each in line)))
-        and not _starts_an_item(following.text)
-    )
+    end = above[-1].line if above else None
+    is_near = end and cells[0].top - end.bottom <= _PARAGRAPH_GAP * min(end.height, cells[0].line.height)
+    return "\n" if is_near else "\n\n"

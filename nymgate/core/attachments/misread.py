@@ -24,6 +24,8 @@ _long_numbers = re.compile(r"(?<!\w)[A-Z]{0,6}\d[\dA-Za-z|]*(?:[ ./-]?[A-Za-z|]?
 _has_letter_among_digits = re.compile(r"\d\d[OoIl|]\d|\d[OoIl|]\d\d").search
 _is_date_or_amount = re.compile(r"\d{4}[-/.]\d\d[-/.]\d\d\b|\d\d?[-/.]\d\d?[-/.]\d{4}\b|\d+\.\d+$").match
 _FEWEST_DIGITS = 8
+_words_with_zeros = re.compile(r"(?<![^\W_])[A-Za-z]*+(?:0[A-Za-z]++)+(?![^\W_])").sub
+_SURE_ZERO = 0.98
 
 
 def suspects(text: str, certainties: Sequence[float]) -> Iterator[Span]:
@@ -38,6 +40,19 @@ def suspects(text: str, certainties: Sequence[float]) -> Iterator[Span]:
             sure = min(certainties[at] for at in range(*found.span()) if text[at].isalnum())
             if sure < _UNSURE or _has_letter_among_digits(found[0]):
                 yield Span(*found.span(), "ID_NUMBER", _SCORE - 0.05)
+
+
+def with_letters(text: str, certainties: Sequence[float]) -> str:
+    """Makes an unsure zero in a word an O. Read as `PASSW0RD`, a label would not give its value away."""
+
+    def mended(word: re.Match[str]) -> str:
+        letters = word[0].replace("0", "")
+        zeros = [certainties[at] for at in range(*word.span()) if text[at] == "0"]
+        if len(letters) < 3 or max(zeros) > _SURE_ZERO:
+            return word[0]
+        return word[0].replace("0", "O" if letters.isupper() else "o")
+
+    return _words_with_zeros(mended, text)
 
 
 def _digits(text: str) -> int:

@@ -9,12 +9,17 @@ Replacement = tuple[int, int, str]
 """A stretch of the text, and what stands for it."""
 Patch = tuple[Quad, str]
 
+# In heights of the line. Narrower than this, a placeholder is hard to read.
+_CHARACTER_WIDTH = 0.33
+
 
 def over_findings(reading: Reading, replacements: list[Replacement]) -> list[Patch]:
     """A value that runs over several lines is named on the first. Lines that could not be read are covered too."""
     patches = [(line.quad, ILLEGIBLE) for line in reading.lines if not line.middles]
     for index, start, end, text in _by_line(reading, replacements):
-        patches.append((_around(reading.lines[index], reading.text, start, end), text))
+        line = reading.lines[index]
+        quad = _around(line, reading.text, start, end)
+        patches.append((_with_room(quad, text, line, reading) if end == line.end else quad, text))
     return patches
 
 
@@ -50,6 +55,21 @@ def _around(line: Line, text: str, start: int, end: int) -> Quad:
     left = edge(first, first - 1) if first > 0 else 0.0
     right = edge(last, last + 1) if end < line.end else 1.0
     return stretch(line.quad, left, right)
+
+
+def _with_room(quad: Quad, text: str, line: Line, reading: Reading) -> Quad:
+    """A placeholder is often longer than its value. At the end of a level line, it may use the space that follows."""
+    (left, top), (right, level), (_, bottom), _ = quad
+    if not reading.size or right <= left or abs(level - top) > (bottom - top) / 4:
+        return quad
+    middle = (top + bottom) / 2
+    in_the_way = (
+        each.quad[0][0]
+        for each in reading.lines
+        if each is not line and each.quad[1][0] > right and each.quad[0][1] < middle < each.quad[3][1]
+    )
+    wanted = left + _CHARACTER_WIDTH * (bottom - top) * len(text)
+    return stretch(quad, 0, max(1, (min(wanted, reading.size[0], *in_the_way) - left) / (right - left)))
 
 
 def stretch(quad: Quad, left: float, right: float) -> Quad:

@@ -71,7 +71,12 @@ def _pieces(line: ocr.ReadLine) -> Iterator[tuple[Quad, ocr.ReadLine]]:
         yield from illegible(position, left)
         kept = slice(first, last + 1)
         within = [(each - left) / (right - left) for each in middles[kept]]
-        piece = ocr.ReadLine(line.corners, line.text[kept], within, line.certainties[kept])
+        piece = ocr.ReadLine(
+            line.corners,
+            misread.with_letters(line.text, line.certainties)[kept],
+            within,
+            line.certainties[kept],
+        )
         yield patches.stretch(quad, left, right), piece
         position = right
     yield from illegible(position, 1.0)

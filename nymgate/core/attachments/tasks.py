@@ -174,7 +174,7 @@ def _flattened(parts: Iterator[Part], budget: Budget, depth: int) -> Iterator[st
         except OverLimit:
             raise
         except Exception as error:
-            yield Gap(_cause(error), matters=bool(part.name))
+            yield Gap(_cause(error), matters=bool(part.name and data))
 
 
 def spaced(name: str) -> str:
