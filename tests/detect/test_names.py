@@ -35,8 +35,9 @@ def test_names_and_addresses_by_their_place(marked):
         "example.org/team/⟦sarah-johnson⟧ and example.org/team/open-positions",
         "attached Annual_Report_Final.pdf and user-guide.txt",
         "x;y\n52.0049 13.4050\n48.0071 11.5820",
+        "traefik.ingress.kubernetes.io/auth-secret: shop-users-v3",
         "Co-Authored-By: Claude Opus 5.6",
     ],
 )
-def test_the_tagger_reads_file_names_as_words(marked):
+def test_the_tagger_is_shown_file_names_and_spared_look_alikes(marked):
     check(marked, detector=bundled())

@@ -37,6 +37,8 @@ def fragment(chance):
                 indent=count % 2 or None,
             ),
             json.dumps({"passport": numbers}),
+            "\nINSERT INTO t (a, mrn, b) VALUES\n" + "".join(f"('x', '{n}', 1),\n" for n in numbers) + ";\n",
+            "\n[['a', 'mrn', 'b'],\n" + "".join(f"['x', '{n}', 1],\n" for n in numbers) + "]\n",
             "<tr><th>MRN</th></tr>" + "".join(f"\n<tr><td>{n}</td></tr>" for n in numbers),
             "\nMRN\n" + "".join(f"{n}\n" for n in numbers * 2),
             f"\n{key_block(count)}\n",

@@ -37,6 +37,7 @@ from tests.detect.marked import check, check_with_names
         "surname,phone,\n⟦May⟧,⟦5550134⟧\n⟦Hall⟧,⟦5550135⟧,,",
         "   last_name     mrn\nid                  \n1        ⟦May⟧  ⟦447120⟧",
         "│ surname ┆ mrn │\n│ --- ┆ --- │\n│ str ┆ i64 │\n╞═════╪═════╡\n│ ⟦May⟧ ┆ ⟦447120⟧ │",
+        "surname,dob\n⟦**May** ✅⟧,⟦27232⟧\n⟦Hall (née Reed)⟧,12\nN/A,",
         "MRN\n⟦447120⟧\nNULL\n⟦447121⟧\nTotal 2",
         "Surname,Plate no\n⟦May⟧,⟦KI-UT 74⟧",
         "| Surname | ⟦Quill⟧ |\n| Blood Type | Unknown |\n| Ward | East |",

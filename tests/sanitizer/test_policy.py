@@ -100,6 +100,14 @@ def test_claude_stays_only_where_it_is_the_model(tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    ("text", "is_model"),
+    [("You are Claude.", True), ("You are Claude, an AI.", True), ("So you are Claude, her cousin?", False)],
+)
+def test_whoever_is_addressed_as_claude_may_be_a_person(tmp_path, text, is_model):
+    assert (Local(tmp_path, finds={"Claude": "PERSON"}).hide(text) == text) == is_model
+
+
 def test_deny_lists_and_patterns(tmp_path):
     terms = tmp_path / "terms.txt"
     terms.write_bytes(

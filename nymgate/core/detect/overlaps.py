@@ -38,7 +38,12 @@ _DECIMALS = (
     r"(?<![\w.,])(?:[0-9]{1,3}\.[0-9]{3,}(?:[ ,]{1,2}-?[0-9]{1,3}\.[0-9]{3,})+"
     r"|[0-9]{1,5},[0-9]{2})(?![\w/]|[.,][0-9])"
 )
-_NO_CODE = re.compile(f"{_TRACE_ID}|{_DECIMALS}", re.IGNORECASE)
+# Where Kubernetes wants the name of a Secret, and not its value
+_NAME_OF_SECRET = (
+    r"(?:\.io/[a-z-]{0,32}secret|secretName|existingSecret): ?"
+    r"[a-z]+(?:-(?:[a-z]+|v?[0-9]{1,2}))*(?![\w-])"
+)
+_NO_CODE = re.compile(f"{_TRACE_ID}|{_DECIMALS}|{_NAME_OF_SECRET}", re.IGNORECASE)
 # What has the shape of a type without being one: "502 Bad Gateway" is no address, and "Claude Opus" no person.
 _LOOK_ALIKES = {"STREET_ADDRESS": _HTTP_STATUS, "PERSON": _AI_MODEL} | dict.fromkeys(
     (*_GUESSED, "SECRET"), _NO_CODE

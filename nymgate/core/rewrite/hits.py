@@ -23,7 +23,8 @@ _trimmed = re.compile(r"[^\W_](?:.*[^\W_])?", re.DOTALL).search
 # Claude is a first name too, so it stays only where it can be nothing but the model, its products or their files.
 _claude_the_model = re.compile(
     r"claude(?:[ _-](?:code|agent|desktop|opus|sonnet|haiku)|-\d|\.(?:md|local\.md|json|ai|com))(?![^\W_])"
-    r"|(?<!\w)\.claude|(?:you are|CLI for|co-authored-by:) claude",
+    r"|(?<!\w)\.claude|(?:CLI for|co-authored-by:) claude"
+    r"|you are claude(?=[.\n]|\Z|[^.\n]{0,80}\b(?:AI|assistant|model|agent|Anthropic)\b)",
     re.IGNORECASE,
 ).finditer
 

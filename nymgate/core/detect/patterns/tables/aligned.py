@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 
+from nymgate.core.detect.patterns.fields import PERSON_NAME
 from nymgate.core.detect.patterns.labels import find_labels, kind_named, lower
 from nymgate.core.detect.patterns.vocabulary import Kind
 from nymgate.core.detect.view import Range
@@ -65,8 +66,9 @@ def read_lone_column(text: str, start: int, end: int) -> Table | None:
         return None
 
     def fits(row: re.Match[str]) -> object:
+        is_plain = kind is not Kind.PERSON or PERSON_NAME.fullmatch(row[1])
         return row[1] in _EMPTY or (
-            not row[1].islower() and not is_heading(row[1]) and cell_type(kind, row[1])
+            is_plain and not row[1].islower() and not is_heading(row[1]) and cell_type(kind, row[1])
         )
 
     def cells(row_start: int, row_end: int) -> list[Range]:

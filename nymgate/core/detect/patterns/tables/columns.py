@@ -10,6 +10,10 @@ from nymgate.core.detect.patterns.vocabulary import MARKS, Kind
 
 HEADER_CELL = re.compile(rf"(?:[^\W\d]|[#%_])[\w{MARKS} #%/().:'°?&$€£+\[\]・-]{{0,64}}|(?:19|20)[0-9]{{2}}|")
 _LOWER_CASE_NAME = re.compile(r"[^\W\d_]+(?:[ '-][^\W\d_]+){0,3}")
+# Under "surname" a name counts with whatever was typed around it: `**Quill**`, `Quill (née Reed)`.
+_DECORATED_NAME = re.compile(r"(?s)(?=.{2,100}\Z)(?:<\w+>|[\W_]){0,8}[^\W\d_a-z][^\W\d_A-Z]++(?![\w(]).*")
+# As spreadsheets count days
+_DAY_NUMBER = re.compile(r"[1-4][0-9]{4}(?:\.0)?")
 _NUMBER = re.compile(r"[+(]?[0-9][0-9 ()./-]{5,24}(?: ?(?:x|ext\.?) ?[0-9]{1,6})?")
 _CODE = re.compile(r"[A-Za-z0-9][A-Za-z0-9 ./_+()-]{2,42}")
 _WORDS_IN_CODE = re.compile(r"[a-z]{3}[ (]| [a-z]{3}|[A-Z]{4}\(")
@@ -55,13 +59,16 @@ def cell_type(kind: Kind, value: str, in_full_row: bool = True) -> str | None:
         case Kind.DOCUMENT | Kind.HOLDER | Kind.CARD | Kind.IBAN | Kind.PLATE:
             if _CODE.fullmatch(value) and labelled.is_code(value, 5) and not _WORDS_IN_CODE.search(value):
                 return labelled.code_type(kind, value)
-        case Kind.BIRTH_DATE | Kind.BORN if len(value) <= 40 and is_birth_date(value):
+        case Kind.BIRTH_DATE | Kind.BORN if len(value) <= 40 and (
+            is_birth_date(value) or _DAY_NUMBER.fullmatch(value)
+        ):
             return "DATE_OF_BIRTH"
         case _ if not in_full_row:
             return None
         case Kind.PERSON | Kind.NAME if fields.is_name(value):
             if fields.PERSON_NAME.fullmatch(value) or (
-                kind is Kind.PERSON and _LOWER_CASE_NAME.fullmatch(value)
+                kind is Kind.PERSON
+                and (_LOWER_CASE_NAME.fullmatch(value) or _DECORATED_NAME.fullmatch(value))
             ):
                 return "PERSON"
         case Kind.STREET | Kind.ADDRESS | Kind.UNIT | Kind.BUILDING if fields.is_address_part(kind, value):

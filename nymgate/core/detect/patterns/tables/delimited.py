@@ -13,7 +13,7 @@ _DELIMITERS = "\t|│;,"
 _MAY_BE_HEADER_REVERSED = re.compile(r"[^\t|│;,=:{}<>\[\]]{0,80}+[\t|│;,]")
 # A table in a JSON string, or under a key, begins in the middle of its line.
 _OPENING = re.compile(r"""[^\t|]*?(?:: ?|= ?|\()["']{0,3}(?=[^\W\d][^:=]*\Z)""")
-_NOT_IN_HEADER = re.compile(r"[={}<>!@]|(?<!Unnamed):|\([^()]*+\Z")
+_NOT_IN_HEADER = re.compile(r"[={}<>!@]|(?<!Unnamed):|\) ?(?i:values)|\([^()]*+\Z")
 _RULE_LINE = re.compile(r"[-+|:= \u2500-\u257f]++\r?\n")
 # DuckDB and Polars print each column's type under its name.
 _TYPE_LINES = re.compile(
