@@ -46,6 +46,9 @@ class SanitizeRequest(Struct, kw_only=True, omit_defaults=True):
     parent_token: str | None = None
     # Extension: the tokens of further turns that the request refers to.
     other_parent_tokens: tuple[str, ...] = ()
+    # Extensions: restore placeholders that the model has altered too, and the content is to be embedded.
+    restore_altered: bool = False
+    for_embedding: bool = False
     content: Raw
 
 

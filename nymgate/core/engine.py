@@ -7,6 +7,7 @@ caller that has several processes may have them scan the draft's batches.
 import re
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from nymgate.common.config import nearest
@@ -24,13 +25,16 @@ from .document.walk import Document
 from .keys import Keys
 from .placeholders import shapes
 from .placeholders.mapping import Entry, Mapping, Minter, scoped_key
+from .policy.note import with_name_forms
 from .policy.resolve import EffectivePolicy, Policy, Scope
 from .refusals import Refusal
 from .restore.restorer import Restorer
 from .rewrite.hits import Hit, merge
+from .rewrite.linking import link_names
 from .rewrite.locate import locate
 from .rewrite.memory import Memory, MemoryStore, Recalled
 from .rewrite.rewriter import Change, Rewriter
+from .rewrite.widening import widen_schemas
 from .scanning import NoCache, Scanned, Scanner, SpanCache
 
 _is_type_name = re.compile(r"[A-Za-z][A-Za-z_]{0,63}").fullmatch
@@ -44,6 +48,8 @@ class Sanitized:
     # With a refusal, `content` must go nowhere.
     refusal: Refusal | None
     mapping: Mapping
+    # What to tell the model, by whether its answer will be restored.
+    notes: dict[bool, str | None]
     provider_keeps_history: bool
     attachments: Attachments
     screened: list[Attachment]
@@ -137,12 +143,24 @@ class Draft:
         texts = dict.fromkeys(leaf.scanned for leaf in self._document.leaves)
         self.scan = engine.scanner.begin([text for text in texts if text], scope)
 
-    def finish(self, scanned_elsewhere: Iterable[Scanned] = ()) -> Sanitized:
+    def finish(
+        self,
+        scanned_elsewhere: Iterable[Scanned] = (),
+        *,
+        restore_altered: bool = True,
+        for_embedding: bool = False,
+    ) -> Sanitized:
+        """The keywords are what the caller asks for. The policy's own `restore_altered` comes first."""
         document, policy = self._document, self.policy
         located = self._locate(scanned_elsewhere)
-        minter = self._minter()
-        rewriter = Rewriter(policy, minter, is_answer=self._is_answer)
-        rewriter.rewrite(located)
+        inherited = self._parent.entries if self._parent else []
+        for_embedding = (for_embedding or self._traits.is_embedding) and not self._is_answer
+        minter = self._minter(for_embedding)
+        rewriter = Rewriter(policy, minter, is_answer=self._is_answer, for_embedding=for_embedding)
+        rewriter.rewrite(located, partial(link_names, document, inherited))
+        outlines = widen_schemas(document, rewriter.changes, inherited, policy, reasons=self._traits.reasons)
+        if self._settings.restore_altered is not None:
+            restore_altered = self._settings.restore_altered
         observing = self._settings.observe_only
         if (located or not self._is_answer) and not observing:
             document.drop_logprobs()
@@ -172,7 +190,12 @@ class Draft:
                 self._settings.tools_for_all_types,
                 self._settings.types_by_tool,
                 self._settings.restore_link_hosts,
+                restore_altered,
+                outlines,
             ),
+            notes=with_name_forms(policy.notes)
+            if restore_altered and rewriter.restores_names
+            else policy.notes,
             provider_keeps_history=keeps_history,
             attachments=attachments,
             screened=self.attachments,
@@ -229,10 +252,11 @@ class Draft:
             return re.compile(f"{tagged.pattern}|{shapes.SAME_LENGTH.pattern}")
         return tagged
 
-    def _minter(self) -> Minter:
+    def _minter(self, for_embedding: bool) -> Minter:
         document = self._document
         must_be_stable = (
-            self._is_answer
+            for_embedding
+            or self._is_answer
             or self._parent
             or self._traits.needs_stable_placeholders
             or bool(document.turns.signed)

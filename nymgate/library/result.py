@@ -35,7 +35,7 @@ class Result(Generic[Content]):
     """For a picture file under `policy.images = "redact"`: the picture, painted over."""
 
     def __init__(self, engine: Engine, sanitized: Sanitized, policy: EffectivePolicy, tenant: Tenant) -> None:
-        self.content, self.findings, self.note = sanitized.content, sanitized.findings, policy.notes[True]
+        self.content, self.findings, self.note = sanitized.content, sanitized.findings, sanitized.notes[True]
         self.attachments, self.picture = sanitized.attachments, sanitized.picture
         self._tool_types = restored_tool_types(policy)
         self._engine, self._mapping, self._tenant = engine, sanitized.mapping, tenant

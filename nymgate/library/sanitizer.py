@@ -53,6 +53,7 @@ class Sanitizer:
         provider: str | None = ...,
         entities: Iterable[str] = ...,
         parent: Result[Any] | None = ...,
+        for_embedding: bool = ...,
     ) -> Result[str]: ...
 
     @overload
@@ -66,6 +67,7 @@ class Sanitizer:
         provider: str | None = ...,
         entities: Iterable[str] = ...,
         parent: Result[Any] | None = ...,
+        for_embedding: bool = ...,
     ) -> Result[Any]: ...
 
     def sanitize(
@@ -78,6 +80,7 @@ class Sanitizer:
         provider: str | None = None,
         entities: Iterable[str] = (),
         parent: Result[Any] | None = None,
+        for_embedding: bool = False,
     ) -> Result[Any]:
         """Takes a text, a request body or any other JSON value, and leaves it unchanged.
 
@@ -85,6 +88,7 @@ class Sanitizer:
 
         `tenant`, `model`, `route` and `provider` select the policy's profile and rules. `entities` replaces its set of
         types. `parent` is the previous turn's result, where the provider holds the history.
+        `for_embedding` writes names so that any of their forms finds them in a search.
         Raises BlockedError, RefusedError or DetectionError.
         """
         file = _as_file(content)
@@ -94,7 +98,7 @@ class Sanitizer:
             draft = self._engine.begin(
                 file or plain_copy(content), scope, parent=parent._mapping if parent else None
             )
-            sanitized = draft.finish()
+            sanitized = draft.finish(for_embedding=for_embedding)
             if sanitized.refusal:
                 raise sanitized.refusal
             return Result(self._engine, sanitized, draft.policy, tenant)

@@ -75,6 +75,7 @@ def test_the_envelope(mocked, mock, monkeypatch):
         "reversible": True,
         "entities": ["EMAIL_ADDRESS"],
         "provider": "mock",
+        "restore_altered": True,
     }
     assert restored.keys() == {"trace_id", "tenant", "restoration_token", "content"}
     assert (restored["tenant"], mock.headers["x-rolter-trace-id"]) == (tenant, "trace-7")

@@ -254,7 +254,7 @@ def test_a_tenant_never_gets_another_tenants_value(real, provider):
     )
 
 
-def test_mangled_placeholders_stay_and_are_counted(gateway, provider):
-    provider.script(lambda got: {"choices": [{"text": f"{got.prompt} {got.prompt.lower()}"}]})
-    assert answer_text(gateway.ask(MAIL, "completions")) == f"{MAIL} {provider.last.prompt.lower()}"
+def test_a_placeholder_with_a_damaged_code_stays_and_is_counted(gateway, provider):
+    provider.script(lambda got: {"choices": [{"text": f"{got.prompt} {got.prompt[:-3]}AA>"}]})
+    assert answer_text(gateway.ask(MAIL, "completions")) == f"{MAIL} {provider.last.prompt[:-3]}AA>"
     assert gateway.metric("nymgate_gateway_unresolved_placeholders_total") == 1

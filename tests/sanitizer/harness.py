@@ -19,7 +19,7 @@ NAME = "Maren Tolvaas"
 OTHER = "Bruno Quillfeather"
 EMAIL = "m.tolvaas@example.org"
 CARD = "4556737586899855"
-PLACEHOLDER = re.compile(r"<[A-Z_]+_[A-Z0-9]+>")
+PLACEHOLDER = re.compile(r"<[A-Z_]+_[A-Z0-9]+>(?:\.(?:first|last|full)\d*)?")
 
 FINDS = {
     f'{NAME}|{OTHER}|Will(?= said)|Ann(?= sent)|Zo(?:ë|\\\\+u00eb) \\\\*"Z\\\\*" Hart': "PERSON",

@@ -15,6 +15,7 @@ class Traits(NamedTuple):
     json_answer: bool = False
     reasons: bool = False
     has_tools: bool = False
+    is_embedding: bool = False
 
 
 def traits_of(body: Any) -> Traits:
@@ -30,13 +31,19 @@ def traits_of(body: Any) -> Traits:
     # A format that is set in mid-conversation replaces the body's.
     latest = body | next(({"text": item["text"]} for item in reversed([*updates]) if item.get("text")), {})
     formats = [at(latest, *path) for path in TABLE.format_paths]
+    embeds = "input" in body and "model" in body and _is_embedding(body)
     return Traits(
-        provider_keeps_history=state or (stored and "embed" not in str(body.get("model")).lower()),
+        provider_keeps_history=state or (stored and not embeds),
         needs_stable_placeholders=stored or state or reasoning or replays,
         json_answer=any(each in _JSON_FORMATS for each in formats),
         reasons=reasoning,
         has_tools=bool(body.get("tools")),
+        is_embedding=embeds,
     )
+
+
+def _is_embedding(body: dict[str, Any]) -> bool:
+    return "embed" in str(body["model"]).lower() or "encoding_format" in body or "dimensions" in body
 
 
 def _may_compact(body: dict[str, Any]) -> bool:

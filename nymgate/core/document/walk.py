@@ -33,6 +33,7 @@ from .dialects import (
 from .leaf import Kind, Leaf
 from .media import Attachment, Giver
 from .places import Place
+from .schemas import Schema, schema_in
 from .table import Role, at
 from .turns import Turns
 
@@ -92,6 +93,7 @@ class Document:
         # By the index of a leaf that must be as the provider wrote it: the last leaf before its message.
         self._written_after: dict[int, int] = {}
         self.turns = Turns()
+        self.schemas: list[Schema] = []
         if isinstance(content, Texts):
             self.leaves = [Leaf(content, slot, Kind.PROSE, text, text) for slot, text in enumerate(content)]
             self.turns.end = len(self.leaves)
@@ -261,6 +263,8 @@ class Document:
         elif role is Role.TOOL or role is Role.GENERATED:
             table = TABLE.tool if role is Role.TOOL else common.GENERATED
             for key in node:
+                if table.get(key) is Role.SCHEMA and not self._is_answer:
+                    self.schemas += filter(None, [schema_in(node, key, field)])
                 # As text, a definition is a grammar.
                 if key != "definition" or not isinstance(node[key], str) or role is Role.GENERATED:
                     self._field(node, key, table.get(key), depth)

@@ -4,6 +4,7 @@ import hmac
 from base64 import b32encode
 from collections.abc import Container, Iterable, Iterator
 from functools import lru_cache
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -32,6 +33,14 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     spelling: str = ""
 
 
+class Outline(Struct, array_like=True):
+    """The types and patterns of a schema. Part of the vault's format 1."""
+
+    # None for the format of the answer.
+    tool: str | None
+    schema: dict[str, Any]
+
+
 class Mapping(Struct):
     """What a token stands for. Part of the vault's format 1: only add fields with defaults."""
 
@@ -44,6 +53,10 @@ class Mapping(Struct):
     tool_types: dict[str, tuple[str, ...]] = {}
     # Globs for the hosts whose links any value is restored into.
     link_hosts: tuple[str, ...] = ("*",)
+    # Placeholders are restored even where the model has altered them.
+    restores_altered: bool = False
+    # Empty unless a value may have to be restored as a number, or to fit a pattern.
+    outlines: list[Outline] = []
 
 
 @lru_cache(maxsize=4096)
@@ -65,14 +78,15 @@ class Minter:
         numbered: bool = False,
         taken: Container[str] = (),
     ) -> None:
-        self._key = key
+        self.key = key
         self._mark = ANSWER_MARK if is_answer else ""
         self._numbered = numbered
         self._taken = taken
         self._numbers: dict[str, int] = {}
         self.entries = {entry.placeholder: entry for entry in inherited}
         self._by_value: dict[tuple[str, bool], Entry] = {}
-        for entry in self.entries.values():
+        # Whether a name with a mark (see marks.py) is still one person's is decided anew in each turn.
+        for entry in (each for each in self.entries.values() if "." not in each.placeholder):
             self._by_value.setdefault((entry.value, entry.restore), entry)
             self._by_value.setdefault((entry.spelling or entry.value, entry.restore), entry)
 
@@ -109,7 +123,7 @@ class Minter:
         return entry
 
     def _candidates(self, name: str, value: str, same_length: bool) -> Iterator[str]:
-        keyed = self._key.copy()
+        keyed = self.key.copy()
         keyed.update(f"{name}\0{value}".encode())
         digest = keyed.digest()
         if same_length and len(value) in SAME_LENGTHS:

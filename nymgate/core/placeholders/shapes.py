@@ -16,6 +16,11 @@ ANY = re.compile(f"{TAGGED.pattern}|{SAME_LENGTH.pattern}")
 _CODE = rf"_(?:[A-Z2-7]{{{CODE_LENGTH},52}}|\d{{1,5}})"
 LONGEST_LOOKALIKE = 128
 
+# A value that can be restored as a number. An IP address cannot.
+is_numeric = re.compile(
+    r"-?[0-9]{1,64}\.[0-9]{1,64}|(?![0-9]{1,3}(?:\.[0-9]{1,3}){3}\Z)\+?[0-9(][0-9 ().\-/]{0,64}"
+).fullmatch
+
 
 class PlaceholderShapes:
     """Recognises placeholders by their entity type, without a mapping."""
@@ -23,4 +28,9 @@ class PlaceholderShapes:
     def __init__(self, entity_types: Iterable[str]) -> None:
         types = "|".join(sorted(entity_types))
         self.exact = re.compile(rf"<(?:{types})(?:{ANSWER_MARK})?(?:{_CODE})?>")
-        self.lookalike = re.compile(rf"(?:<|&lt;)(?i:(?:{types}){_CODE})(?:>|&gt;)")
+        altered = rf"(?:{types})_(?:(?P<code>[A-Z2-7]{{{CODE_LENGTH}}})[A-Z2-7]{{0,44}}|\d{{1,5}})".replace(
+            "_", r"\\*_"
+        )
+        self.lookalike = re.compile(
+            rf"(?:<|&lt;|%3[Cc]|\\u003[Cc])(?i:{altered})\\*(?:>|&gt;|%3[Ee]|u003[Ee])"
+        )

@@ -14,6 +14,12 @@ _RESTORED = (
 )
 _HIDDEN = " The values stay hidden. Copy a placeholder exactly where you need it, and never guess its value."
 _SAME_LENGTH = " A code between two # signs is a placeholder too, as long as the value it stands for."
+# Chosen on the tuning part of the answers benchmark. Given a rule and no example, a model wrote ".first" alone.
+_NAME_FORMS = (
+    '\nFor example, in "<PERSON_A>: <PHONE_NUMBER_B>, <EMAIL_ADDRESS_C>", the person is'
+    ' {"first_name": "<PERSON_A>.first", "last_name": "<PERSON_A>.last"}. The phone number of <PERSON_A>.first is'
+    " <PHONE_NUMBER_B>, and the email address of <PERSON_A>.last is <EMAIL_ADDRESS_C>."
+)
 
 
 def note_for(modes: Iterable[Mode], *, reversible: bool, tools: bool, same_length: bool) -> str | None:
@@ -27,3 +33,9 @@ def note_for(modes: Iterable[Mode], *, reversible: bool, tools: bool, same_lengt
         else _HIDDEN
     )
     return _INTRO + promise + (_SAME_LENGTH if same_length else "")
+
+
+def with_name_forms(notes: dict[bool, str | None]) -> dict[bool, str | None]:
+    """Adds how to write a part of a name, to the note for an answer that will be restored."""
+    note = notes[True]
+    return {**notes, True: note and note + _NAME_FORMS}

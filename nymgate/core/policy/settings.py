@@ -171,6 +171,8 @@ class Base(Layer):
         default={"*": ("*",)}
     )
     restore_link_hosts: Annotated[Names, AfterValidator(lambda hosts: tuple(map(str.lower, hosts)))] = ()
+    # Unset, the caller decides.
+    restore_altered: bool | None = None
     note: bool = True
 
     @property

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import msgspec
+
 from nymgate.core.document.dialects import TABLE, is_sealed, is_tool_call, type_of
 from nymgate.core.document.table import Role
 
@@ -38,7 +40,11 @@ def _protocol(node: Any, field: str, restorer: Restorer, json_answer: bool, tool
     restored = {}
     for key, value in node.items():
         is_input = calls_tool and _ROLES.get(key) in (Role.JSON, Role.INPUT)
-        if key in _FREE_FORM_FIELDS or (is_input and not isinstance(value, str)):
+        if is_input and restorer.has_outlines and isinstance(value, dict):
+            # As JSON's source, so that it gets the types that the same call gets on a stream.
+            source = msgspec.json.encode(value).decode()
+            value = msgspec.json.decode(restorer.restore(source, in_json=True, tool=tool))
+        elif key in _FREE_FORM_FIELDS or (is_input and not isinstance(value, str)):
             value = _free_form(value, restorer, tool)
         elif key != "logprobs":
             is_answer = json_answer and (kind in TABLE.answer_types or not isinstance(value, str))

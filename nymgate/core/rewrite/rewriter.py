@@ -2,7 +2,7 @@
 
 import importlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec import Struct
 
@@ -10,7 +10,9 @@ from nymgate.contract.envelopes import Finding
 from nymgate.core import refusals
 from nymgate.core.document.json_text import Cut, cuts_in_json, is_json, looks_like_json
 from nymgate.core.document.leaf import Kind, Leaf, write_back
+from nymgate.core.placeholders.aliases import alias_of
 from nymgate.core.placeholders.mapping import Entry, Minter
+from nymgate.core.placeholders.marks import Marker, looks_like_mark, takes_marks, unmarked
 from nymgate.core.placeholders.occurrences import occurrences
 from nymgate.core.placeholders.parts import ESCAPED_BRACKET, has_visible_characters, parts_of
 from nymgate.core.policy.resolve import EffectivePolicy, Treatment
@@ -18,11 +20,13 @@ from nymgate.core.policy.settings import Mode
 from nymgate.core.restore.links import Links
 
 from .hits import MASK_KEEPS, Hit, Union, merge
+from .linking import Link, Mention
 
 _BARE = (Kind.NAME, Kind.USER_NAME)
 _WHOLE = (Kind.NUMBER, *_BARE)
 # A longer value, such as a key, has parts that are distinctive by themselves.
 _LONGEST_WHOLE = 256
+_KEYED_MODES = (Mode.ANONYMISE_RESTORE, Mode.ANONYMISE)
 
 
 class Change(Struct, gc=False):
@@ -44,29 +48,50 @@ _Replacement = tuple[int, int, str, str]
 
 
 class Rewriter:
-    def __init__(self, policy: EffectivePolicy, minter: Minter, *, is_answer: bool) -> None:
+    def __init__(
+        self, policy: EffectivePolicy, minter: Minter, *, is_answer: bool, for_embedding: bool
+    ) -> None:
         self._treatments = policy.treatments
         self._minter = minter
         self._observed = policy.types_by_mode[Mode.OBSERVE]
         # A refusal of an answer would replace it, so there a block rule redacts.
         self._blocked = () if is_answer else policy.types_by_mode[Mode.BLOCK]
         self._restorable = () if is_answer else policy.types_by_mode[Mode.ANONYMISE_RESTORE]
+        person = policy.treatments.get("PERSON")
+        keeps_people_apart = bool(person and person.mode in _KEYED_MODES and not person.same_length)
+        self._gives_aliases = keeps_people_apart and for_embedding
+        self._links_names = keeps_people_apart and not (for_embedding or is_answer)
+        self.restores_names = self._links_names and "PERSON" in self._restorable
+        self._links: dict[Mention, Link] = {}
+        self._marker = Marker(minter.entries)
         self._placeholders: dict[str, dict[str, None]] = {}
         self.changes: list[Change] = []
 
-    def rewrite(self, located: list[tuple[Leaf, list[Hit]]]) -> None:
+    def rewrite(
+        self, located: list[tuple[Leaf, list[Hit]]], link: Callable[[list[Mention]], dict[Mention, Link]]
+    ) -> None:
+        merged = [
+            (leaf, hidden, merge(hidden, self._treatments))
+            for leaf, hits in located
+            if (hidden := self._without_observed(leaf, hits) if self._observed else hits)
+        ]
+        if self._links_names:
+            names = (
+                (leaf, each) for leaf, _, unions in merged for each in unions if each.entity_type == "PERSON"
+            )
+            if mentions := [Mention(leaf, each.start, each.end) for leaf, each in names]:
+                self._links = link(mentions)
         rewritten = []
-        for leaf, hits in located:
-            if hidden := self._without_observed(leaf, hits) if self._observed else hits:
-                earlier = len(self.changes)
-                text = self._rewritten(leaf, hidden, whole=leaf.kind in _WHOLE)
-                if len(leaf.text) <= leaf.longest < len(text):
-                    # The provider would refuse the field, and one placeholder is the shortest that it can be.
-                    del self.changes[earlier:]
-                    text = self._rewritten(leaf, hidden, whole=True)
-                if "/" in text or "?" in text:
-                    self._note_hosts(text, is_code=leaf.kind is Kind.JSON)
-                rewritten.append((leaf, text))
+        for leaf, hidden, unions in merged:
+            earlier = len(self.changes)
+            text = self._as_one(leaf, hidden) if leaf.kind in _WHOLE else self._rewritten(leaf, unions)
+            if len(leaf.text) <= leaf.longest < len(text):
+                # The provider would refuse the field, and one placeholder is the shortest that it can be.
+                del self.changes[earlier:]
+                text = self._as_one(leaf, hidden)
+            if "/" in text or "?" in text:
+                self._note_hosts(text, is_code=leaf.kind is Kind.JSON)
+            rewritten.append((leaf, text))
         write_back(rewritten)
 
     def findings(self) -> list[Finding]:
@@ -89,29 +114,54 @@ class Rewriter:
             self.changes.append(Change(leaf, union.start, union.end, union.entity_type, treatment, None))
         return [hit for hit in hits if hit.entity_type not in self._observed]
 
-    def _rewritten(self, leaf: Leaf, hits: list[Hit], *, whole: bool) -> str:
+    def _as_one(self, leaf: Leaf, hits: list[Hit]) -> str:
+        everything = Hit(0, len(leaf.text), hits[0].entity_type, -1.0, detected=False)
+        return self._rewritten(leaf, merge([*hits, everything], self._treatments), whole=True)
+
+    def _rewritten(self, leaf: Leaf, unions: list[Union], *, whole: bool = False) -> str:
         text = leaf.text
-        if whole:
-            hits = [*hits, Hit(0, len(text), hits[0].entity_type, -1.0, detected=False)]
-        unions = merge(hits, self._treatments)
         written: list[str] = []
         position = 0
         for cut in _cuts(leaf, unions, whole):
             union = unions[cut.span]
             name = union.entity_type
-            if not whole and name in self._restorable and has_visible_characters(text, cut.start, cut.end):
-                replacements = list(self._in_parts(leaf, cut, union))
+            if not whole and name == "PERSON" and self._gives_aliases:
+                replacements = self._with_alias(leaf, cut, union)
             else:
-                replacement = self._replacement(cut, union)
-                if leaf.kind in _BARE:
-                    replacement = replacement.strip("<>#").replace("*", "_")
-                replacements = [(cut.start, cut.end, replacement, cut.spell(replacement))]
+                replacements = self._replacements(leaf, cut, union, whole)
             for number, (start, end, replacement, as_written) in enumerate(replacements):
                 shown = None if name in self._blocked else replacement
                 self.changes.append(Change(leaf, start, end, name, self._treatments[name], shown, number > 0))
                 written += (text[position:start], as_written)
                 position = end
         return "".join(written) + text[position:]
+
+    def _replacements(self, leaf: Leaf, cut: Cut, union: Union, whole: bool) -> list[_Replacement]:
+        is_restorable = not whole and union.entity_type in self._restorable
+        if is_restorable and has_visible_characters(leaf.text, cut.start, cut.end):
+            return list(self._in_parts(leaf, cut, union))
+        replacement = (None if whole else self._linked(leaf, cut, union)) or self._replacement(
+            leaf, cut, union
+        )
+        if leaf.kind in _BARE:
+            replacement = replacement.strip("<>#").replace("*", "_")
+        return [(cut.start, cut.end, replacement, cut.spell(replacement))]
+
+    def _linked(self, leaf: Leaf, cut: Cut, union: Union) -> str | None:
+        link = self._links.get(Mention(leaf, cut.start, cut.end)) if self._links else None
+        if link is None or not takes_marks(person := self._entry(union, link.anchor)):
+            return None
+        entry = self._marker.entry(person, link.form, cut.value)
+        entry.is_doubtful &= not union.is_sure
+        return entry.placeholder
+
+    def _with_alias(self, leaf: Leaf, cut: Cut, union: Union) -> list[_Replacement]:
+        alias, is_full_name = alias_of(cut.value, self._minter.key)
+        if not is_full_name or not (parts := self._replacements(leaf, cut, union, False)):
+            self._placeholders.setdefault("PERSON", {})[alias] = None
+            return [(cut.start, cut.end, alias, alias)]
+        start, end, placeholder, as_written = parts.pop()
+        return [*parts, (start, end, f"{placeholder} {alias}", f"{as_written} {alias}")]
 
     def _in_parts(self, leaf: Leaf, cut: Cut, union: Union) -> Iterator[_Replacement]:
         # The provider itself decodes the outer layer of a tool call's arguments.
@@ -122,10 +172,11 @@ class Rewriter:
             entry = self._entry(union, part.value, part.spelling if is_escaped else "")
             if len(whole) <= _LONGEST_WHOLE and whole not in entry.wholes:
                 entry.wholes += (whole,)
-            escaped = "\\" * part.backslashes + ESCAPED_BRACKET + entry.placeholder[1:]
-            yield part.start, part.end, entry.placeholder, escaped if is_escaped else entry.placeholder
+            placeholder = self._before_text(entry, leaf.text, part.end)
+            escaped = "\\" * part.backslashes + ESCAPED_BRACKET + placeholder[1:]
+            yield part.start, part.end, placeholder, escaped if is_escaped else placeholder
 
-    def _replacement(self, cut: Cut, union: Union) -> str:
+    def _replacement(self, leaf: Leaf, cut: Cut, union: Union) -> str:
         name = union.entity_type
         mode = self._treatments[name].mode
         if mode == Mode.MASK:
@@ -134,7 +185,13 @@ class Rewriter:
         if mode >= Mode.REDACT:
             self._placeholders[name] = {f"<{name}>": None}
             return f"<{name}>"
-        return self._entry(union, cut.value).placeholder
+        return self._before_text(self._entry(union, cut.value), leaf.text, cut.end)
+
+    def _before_text(self, entry: Entry, text: str, end: int) -> str:
+        """Only one mark is read, so one of ours keeps the user's own ".last" from being taken for one."""
+        if looks_like_mark(text, end) and takes_marks(entry):
+            return self._marker.entry(entry, "full", entry.value).placeholder
+        return entry.placeholder
 
     def _entry(self, union: Union, value: str, spelling: str = "") -> Entry:
         name = union.entity_type
@@ -147,12 +204,13 @@ class Rewriter:
     def _note_hosts(self, text: str, *, is_code: bool) -> None:
         """A value may be restored into a link to a host that it stands with here."""
         links, position = Links(is_code=is_code), 0
-        for start, end, entry, _ in occurrences(text, self._minter.entries):
+        for start, end, entry, *_ in occurrences(text, self._minter.entries):
+            assert entry
             links.read(text[position:start])
             hosts = links.place().all_hosts(text, start, is_final=True)
             if hosts and not hosts.issubset(entry.hosts):
                 entry.hosts = tuple(sorted(hosts.union(entry.hosts)))
-            links.skip(entry.placeholder)
+            links.skip(unmarked(entry.placeholder))
             position = end
 
 

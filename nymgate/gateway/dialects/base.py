@@ -72,6 +72,7 @@ class Endpoint:
     chain: ChainReader | None = None
     demo: Callable[[Json], DemoAnswer] | None = None
     cacheable: bool = False
+    embeds: bool = False
     lists_models: bool = False
     has_default_provider: bool = True
     """Whether the dialect's own provider serves it, where the config names no providers."""

@@ -9,6 +9,7 @@ from nymgate.gateway.streams.frames import Json
 MODEL = "demo"
 
 _PLACEHOLDER = re.compile(r"<([A-Z][A-Z0-9_]*)>|#([A-Z0-9]{6,})#")
+_CODE = re.compile(r"(?<=_)[A-Z2-7]{8,}$")
 # Short enough to cut placeholders apart, as a model's tokens do.
 _TOKEN_CHARACTERS = 6
 
@@ -21,8 +22,8 @@ class DemoAnswer:
 
 class Echo:
     def __init__(self, prompt: str) -> None:
-        # Without its brackets, a placeholder is not restored.
-        shown = _PLACEHOLDER.sub(lambda found: f"[{found[1] or found[2]}]", prompt)
+        # With other brackets and half of its code, a placeholder is not restored.
+        shown = _PLACEHOLDER.sub(lambda found: f"[{_CODE.sub(_half, found[1] or found[2])}]", prompt)
         self.text = f"The provider saw: {shown}\nYou get back: {prompt}"
         self.input_tokens, self.output_tokens = _tokens(prompt), _tokens(self.text)
 
@@ -42,6 +43,10 @@ def last_text(value: object) -> str:
         texts = (piece.get("text", piece.get("content")) for piece in content if isinstance(piece, dict))
         return "\n".join(text for text in texts if isinstance(text, str))
     return content if isinstance(content, str) else ""
+
+
+def _half(code: re.Match[str]) -> str:
+    return f"{code[0][:4]}…"
 
 
 def _tokens(text: str) -> int:

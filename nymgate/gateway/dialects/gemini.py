@@ -200,12 +200,14 @@ _GENERATE = Endpoint(
     demo=_demo,
     cacheable=True,
 )
-_EMBED = Endpoint(name="embed_content", answer="figures", cacheable=True)
+_EMBED = Endpoint(name="embed_content", answer="figures", cacheable=True, embeds=True)
 _METHODS = {
     "generateContent": _GENERATE,
     # No event marks the end of a stream with several candidates, so a cut one would pass for whole.
     _STREAM: replace(_GENERATE, cacheable=False),
-    "countTokens": replace(_EMBED, name="count_tokens", add_note=_add_note_to_count, demo=_demo_count),
+    "countTokens": replace(
+        _EMBED, name="count_tokens", embeds=False, add_note=_add_note_to_count, demo=_demo_count
+    ),
     "embedContent": _EMBED,
     "batchEmbedContents": _EMBED,
 }

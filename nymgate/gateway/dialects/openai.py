@@ -288,7 +288,7 @@ _POSTS = {
     "/v1/completions": Endpoint(
         name="completions", events=ChatEvents, demo=_demo_completions, cacheable=True
     ),
-    "/v1/embeddings": Endpoint(name="embeddings", answer="figures", cacheable=True),
+    "/v1/embeddings": Endpoint(name="embeddings", answer="figures", cacheable=True, embeds=True),
     "/v1/rerank": Endpoint(name="rerank", cacheable=True, has_default_provider=False),
     "/v1/moderations": Endpoint(name="moderations", model="optional", answer="figures", cacheable=True),
     "/v1/images/generations": Endpoint(name="images", model="optional"),

@@ -137,6 +137,8 @@ class SanitizeCalls:
             provider=exchange.destination.provider,
             parent_token=parent_tokens[0] if parent_tokens else None,
             other_parent_tokens=tuple(parent_tokens[1:]),
+            restore_altered=reversible,
+            for_embedding=exchange.endpoint.embeds,
             content=Raw(body),
         )
         with self._metrics.call_seconds[direction].time():

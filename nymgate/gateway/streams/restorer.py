@@ -21,6 +21,7 @@ from .sse import data_of, split_events
 MAX_HELD_FRAMES = 16384
 MAX_HELD_BYTES = 16 * 1024 * 1024
 _MAX_CLUES = 32
+_CODE_LENGTH = 8
 _WORD = re.compile(r"[A-Za-z0-9_]+")
 
 # Numbers keep their spelling.
@@ -35,11 +36,15 @@ class _Part(NamedTuple):
 
 
 def clues_to(findings: Sequence[Finding]) -> list[bytes] | None:
-    """For each placeholder, bytes that any JSON which holds it must hold. None if that is not known."""
+    """For each placeholder, bytes that any JSON which holds it must hold, in lower case. None if that is not known.
+
+    They are no more than its code, since the sanitizer may restore it however the rest is altered.
+    """
     placeholders = [placeholder for finding in findings for placeholder in finding.placeholders]
     if not 0 < len(placeholders) <= _MAX_CLUES or not all(finding.placeholders for finding in findings):
         return None
-    return [max(_WORD.findall(placeholder), key=len, default="").encode() for placeholder in placeholders]
+    words = (max(_WORD.findall(placeholder), key=len, default="") for placeholder in placeholders)
+    return [word[-_CODE_LENGTH:].lower().encode() for word in words]
 
 
 class StreamRestorer:
@@ -160,7 +165,7 @@ class StreamRestorer:
         self, holder: Json, key: str | None = None, *, signature: PendingSignature | None = None
     ) -> None:
         frame = self._frames[-1]
-        if self._clues is not None and not any(clue in frame.source for clue in self._clues):
+        if self._clues is not None and not any(map(frame.source.lower().__contains__, self._clues)):
             return
         if self.sender.failed:
             self._parts_lost = True

@@ -97,7 +97,7 @@ def _reply(source: Source, whole: Policy, policy: EffectivePolicy, outcome: Prev
         if outcome.sanitized.refusal:
             reply.blocked = outcome.sanitized.refusal.blocked
         else:
-            reply.note = outcome.policy.notes[True]
+            reply.note = outcome.sanitized.notes[True]
     return msgspec.json.encode(reply)
 
 

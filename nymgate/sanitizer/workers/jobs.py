@@ -103,7 +103,10 @@ class Jobs:
             return self._refuse(envelope, refusal)
 
         def finish(scanned: Iterable[Scanned]) -> Reply:
-            return self._reply(envelope, draft, draft.finish(scanned), lineage)
+            sanitized = draft.finish(
+                scanned, restore_altered=envelope.restore_altered, for_embedding=envelope.for_embedding
+            )
+            return self._reply(envelope, draft, sanitized, lineage)
 
         return finish_or_pause(draft.scan.batches, Jobs.scan, partial(reading.attempt, finish))
 
@@ -191,7 +194,7 @@ class Jobs:
         message.attachments = sanitized.attachments or None
         message.parent_lost = bool(envelope.parent_token) and lineage is None
         if not envelope.is_answer:
-            message.note = draft.policy.notes[envelope.reversible]
+            message.note = sanitized.notes[envelope.reversible]
             message.tool_types = restored_tool_types(draft.policy) if envelope.reversible else None
             if envelope.reversible and sanitized.mapping.entries:
                 ttl = message.token_ttl_secs = self._token_ttl(stateful=sanitized.provider_keeps_history)

@@ -1,0 +1,60 @@
+"""Reads a person's name into its parts, as far as its spelling tells them."""
+
+import re
+from typing import NamedTuple
+
+from nymgate.core.detect.terms import UNSPACED
+
+MEN_TITLES = frozenset(
+    "mr mister sir lord herr herrn monsieur sr señor senhor don sig signor signore dhr meneer pan".split()  # noqa: SIM905
+)
+WOMEN_TITLES = frozenset(
+    """mrs ms miss madam lady dame frau madame mme mlle mademoiselle sra srta señora señorita senhora doña dona
+    sig.ra signora mevr mevrouw pani""".split()  # noqa: SIM905
+)
+TITLES = MEN_TITLES | WOMEN_TITLES | {"dr", "dra", "doctor", "prof", "professor", "dott", "mx", "rev"}
+# These are given names too, so they are titles only beside a name and not within one.
+_NOT_IN_A_NAME = (TITLES - {"don", "dona", "pan", "lord"}) | {"jr", "ii", "iii", "iv", "phd", "md", "esq"}
+_LONGEST_NAME = 120
+
+_words = re.compile(r"[^\s,_]+").finditer
+is_unspaced = re.compile(f"[{UNSPACED}]").match
+is_initial = re.compile(rf"(?:[^\W\d_{UNSPACED}]\.-?)*[^\W\d_{UNSPACED}]\.?").fullmatch
+
+
+class Name(NamedTuple):
+    """Each part is spelled as in the name. A name of one word is both its own first name and its own surname."""
+
+    first: str
+    last: str
+    # Given names first, whichever way round they were written.
+    words: tuple[str, ...]
+
+
+def read_name(text: str) -> Name:
+    found = [
+        each for each in _words(text[:_LONGEST_NAME]) if each[0].lower().strip(".") not in _NOT_IN_A_NAME
+    ]
+    if len(found) < 2 or len(text) > _LONGEST_NAME:
+        word = found[0][0] if found and len(text) <= _LONGEST_NAME else text
+        return Name(word, word, (word,))
+    if leading := _leading_surnames(text, found):
+        given, family = found[leading:], found[:leading]
+    else:
+        # A middle name cannot be told from the first of two surnames, and too much of a name does less harm than too
+        # little. Initials are no surname, though.
+        cut = next((at for at in range(1, len(found)) if not is_initial(found[at][0])), len(found) - 1)
+        given, family = found[:cut], found[cut:]
+    surname = text[family[0].start() : family[-1].end()]
+    return Name(given[0][0], surname, tuple(each[0] for each in given + family))
+
+
+def _leading_surnames(text: str, words: list[re.Match[str]]) -> int:
+    """How many words of the surname come first: in "Keller, Maria", in "KELLER Maria" and in East Asian scripts."""
+    for count in range(1, len(words)):
+        if "," in text[words[count - 1].end() : words[count].start()]:
+            return count
+    if is_unspaced(words[0][0]):
+        return 1
+    in_capitals = [word[0].isupper() and len(word[0]) > 2 and not is_initial(word[0]) for word in words]
+    return 0 if text.isupper() or all(in_capitals) else in_capitals.index(False)
