@@ -6,6 +6,7 @@ import click
 
 from nymgate.common.config import SANITIZER_TABLES, ConfigError, ConfigFile
 from nymgate.common.serving import StartupError
+from nymgate.common.tls import server_context
 
 from .options import config_option
 
@@ -41,6 +42,8 @@ def command(config_path: Path | None, unfolded: bool) -> None:
         return None
 
     gateway = attempt(lambda: load_gateway_config(file))
+    if gateway and (listening := gateway.server.tls):
+        attempt(lambda: server_context(listening, "server"))
     # Unknown tables have been reported by now, and would stop the sanitizer's checks early.
     own = ConfigFile(file.path, {name: file.tables[name] for name in SANITIZER_TABLES if name in file.tables})
     setup = attempt(lambda: Setup.load(own, read_settings))

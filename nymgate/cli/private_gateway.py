@@ -64,7 +64,9 @@ class PrivateGateway:
         return is_loopback(called.url.host or "") and called.url.port == own_port
 
     def _addresses(self) -> dict[str, dict[str, object]]:
-        tables: dict[str, dict[str, object]] = {"server": {"host": HOST, "port": self._ports["gateway"]}}
+        tables: dict[str, dict[str, object]] = {
+            "server": {"host": HOST, "port": self._ports["gateway"], "tls": None}
+        }
         if port := self._ports.get("sanitizer"):
             tables["sanitizer"] = {"host": HOST, "port": port}
             if "pii_sanitizer" in self._file.tables:

@@ -1,3 +1,4 @@
+import asyncio
 from pathlib import Path
 
 import click
@@ -15,26 +16,52 @@ from .options import config_option
 @click.option("--project", help="The tenant's project.")
 @click.option("--key", help="The tenant's key id.")
 @click.option("--all", "everything", is_flag=True, help="Every tenant, callers without one included.")
-def command(config_path: Path | None, everything: bool, **names: str | None) -> None:
-    """Erase a tenant's mappings, cached scans and digests of restored values.
+@click.option(
+    "--only", type=click.Choice(["gateway", "sanitizer"]), help="For services that have separate disks."
+)
+def command(config_path: Path | None, everything: bool, only: str | None, **names: str | None) -> None:
+    """Erase all that a tenant left with the sanitizer and the gateway.
 
-    Its tokens then restore nothing. A tenant matches when every name given here is its own. The sanitizer may
+    Its tokens then restore nothing. A tenant matches when every name given here is its own. The services may
     be running.
     """
+    tenant = Tenant(**names)
+    if everything == (tenant != Tenant()):
+        raise click.UsageError("give --org, --team, --project or --key; or --all by itself")
+    file = ConfigFile.read(config_path)
+    if only != "gateway":
+        _purge_sanitizer(file, tenant)
+    if only != "sanitizer":
+        _purge_gateway(file, tenant)
+
+
+def _purge_sanitizer(file: ConfigFile, tenant: Tenant) -> None:
     from nymgate.sanitizer.config import read_settings
     from nymgate.sanitizer.storage.state import State
     from nymgate.sanitizer.storage.store import StoreError
 
-    tenant = Tenant(**names)
-    if everything == (tenant != Tenant()):
-        raise click.UsageError("give --org, --team, --project or --key; or --all by itself")
-    state = State.open(read_settings(ConfigFile.read(config_path)))
+    state = State.open(read_settings(file))
     try:
-        mappings, scans = state.vault.purge(tenant), state.spans.purge(tenant)
-        digests = state.memory.purge(tenant)
+        click.echo(f"Erased mappings: {state.vault.purge(tenant)}.")
+        click.echo(f"Erased cached scans: {state.spans.purge(tenant)}.")
+        click.echo(f"Erased digests of restored values: {state.memory.purge(tenant)}.")
     except StoreError as error:
         raise click.ClickException(f"the vault cannot be used ({error})") from None
-    click.echo(
-        f"Erased mappings: {mappings}. Erased cached scans: {scans}. "
-        f"Erased digests of restored values: {digests}."
-    )
+
+
+def _purge_gateway(file: ConfigFile, tenant: Tenant) -> None:
+    from nymgate.gateway.config.tables import StateTables
+    from nymgate.gateway.state.purging import purge
+    from nymgate.gateway.state.stores import StoreError
+
+    try:
+        captures, chains, answers = asyncio.run(purge(file.parse(StateTables), tenant))
+    except StoreError:
+        raise click.ClickException("the gateway's store of chains and answers cannot be used") from None
+    except OSError as error:
+        raise click.ClickException(f"cannot change {error.filename}: {error.strerror}") from None
+    click.echo(f"Erased captures: {captures}.\nErased links of chains: {chains}.")
+    if answers is None:
+        click.echo("A running gateway drops the cached answers before it next uses its cache.")
+    else:
+        click.echo(f"Erased cached answers: {answers}.")

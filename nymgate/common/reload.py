@@ -37,13 +37,13 @@ async def watch_config(
         hangup.set()
     if (path := started_with.path) is None:
         return
-    seen = _stamps(path, *other_files())
+    seen = stamps(path, *other_files())
     # Starting takes seconds, in which the file may have changed.
     applied = seen if _is_unchanged(started_with) else None
     while True:
         with suppress(TimeoutError):
             await asyncio.wait_for(hangup.wait(), POLL_SECONDS)
-        before, seen = seen, _stamps(path, *other_files())
+        before, seen = seen, stamps(path, *other_files())
         # A file that is still being written may parse, with half of its rules.
         if hangup.is_set() or before == seen != applied:
             hangup.clear()
@@ -79,10 +79,11 @@ async def _reload(path: Path, apply: Callable[[ConfigFile], Awaitable[None]], *,
     return False
 
 
-def _stamps(*paths: Path) -> list[tuple[int, int, int]]:
-    stamps = []
+def stamps(*paths: Path) -> list[tuple[int, int, int]]:
+    """For each file that exists: its inode, its time of change in nanoseconds, and its size."""
+    found = []
     for path in paths:
         with suppress(OSError):
             status = path.stat()
-            stamps.append((status.st_ino, status.st_mtime_ns, status.st_size))
-    return stamps
+            found.append((status.st_ino, status.st_mtime_ns, status.st_size))
+    return found

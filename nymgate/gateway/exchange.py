@@ -84,6 +84,8 @@ class Answer:
     """Raises GatewayError if the provider stalls or cuts the connection."""
     is_events: bool = False
     """Whether each chunk is a run of whole server-sent events."""
+    opening: bytes | None = None
+    """The start of `chunks`, up to the first event, if that was waited for."""
     closers: list[Callable[[], object]] = field(default_factory=list)
 
     @property

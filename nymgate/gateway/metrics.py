@@ -56,6 +56,11 @@ class Metrics:
         self.stopped_calls = self._counter(
             "nymgate_gateway_stopped_tool_calls", "Tool calls that held an unrestored placeholder.", "cause"
         )
+        self.failovers = self._counter(
+            "nymgate_gateway_failovers",
+            "Calls that failed at a provider and went to the next target.",
+            "provider",
+        )
         self.cache = self._counter("nymgate_gateway_cache_lookups", "Response cache lookups.", "result")
         self._findings = self._counter(
             "nymgate_gateway_findings", "Entities that the sanitizer found.", "direction", "entity_type"

@@ -1,7 +1,10 @@
 """The way of one request through the gateway."""
 
+from functools import partial
+
 from aiohttp import web
 
+from .attempts import Attempt, first_answer
 from .callers import Caller
 from .delivery import Restoration, deliver
 from .dialects import Call, Endpoint
@@ -20,34 +23,75 @@ async def proxy(
     runtime: Runtime, request: web.BaseRequest, caller: Caller, call: Call, report: dict[str, object]
 ) -> web.StreamResponse:
     """Route, stream check, sanitize, cache, provider, capture, sanitize the answer, restore, check calls."""
-    dialect, endpoint = call.dialect, call.endpoint
-    document = await _read(runtime, request, endpoint)
+    document = await _read(runtime, request, call.endpoint)
     async with runtime.chains.history(caller, call, document) as history:
-        model, destination = _route(runtime, caller, call, document, history)
-        own_key = runtime.router.uses_own_key(caller, destination.provider)
-        if "id" in call.parts and not history.provider and not own_key:
-            # Under the gateway's key, the provider would show one caller's responses to another.
-            raise GatewayError("not_found", "This API key made nothing with this id through the gateway.")
-        streamed = dialect.is_streamed(call, request, document.fields)
-        exchange = Exchange(
-            str(report["trace_id"]), caller, dialect, endpoint, model, destination, streamed, report
-        )
-        report.update(route=destination.route, provider=destination.provider, stream=streamed)
-
-        plan = plan_answer(
-            runtime.config.pii_sanitizer, runtime.metrics, exchange, request.headers.get(RESTORE_HEADER, "")
-        )
-        if endpoint.body:
-            sanitized = await runtime.sanitizing.sanitize_request(
-                exchange, document, plan.restore, history.tokens
-            )
-        else:
-            sanitized = SanitizedRequest(inherited=True)
-            exchange.strays = runtime.sanitizing.strays.for_stored(exchange) if plan.restore else None
+        model, (destination, *others) = _route(runtime, caller, call, document, history)
+        prepare = partial(_prepare, runtime, request, caller, call, document, history, model, report)
+        attempt = await prepare(destination)
+        await runtime.chains.record_turn(caller, history, attempt.link, attempt.sanitized)
+    if history.continues:
+        # Only the provider that holds a conversation can continue it.
+        others = []
+    if not others:
         document.forget()
-        link = history.link_after(sanitized, destination.provider)
-        await runtime.chains.record_turn(caller, history, link, sanitized)
+    attempt, answer = await first_answer(runtime, attempt, others, prepare)
+    document.forget()
+    exchange, plan, sanitized, link = attempt.exchange, attempt.plan, attempt.sanitized, attempt.link
+    stop_renewing = attempt.stop_renewing
+    try:
+        if answer.ok:
+            await runtime.chains.record_answer(exchange, history, link, answer)
+        capture = runtime.config.logging.payload_capture
+        if capture.enabled and call.endpoint.body and not sanitized.failed_open:
+            runtime.capture.watch(capture, runtime.config.capture_path, exchange, attempt.outbound, answer)
 
+        restoration = None
+        if plan.restore and link.token:
+            clues = clues_to(sanitized.findings) if exchange.streamed and not history.tokens else None
+            restoration = Restoration(link.token, clues)
+        elif plan.restore and sanitized.token:
+            runtime.restoring.count(exchange, "earlier turns may have used the same placeholders")
+        # A stream can last for minutes, and needs at most the sanitized body, for its tool calls.
+        del sanitized, attempt
+        return await deliver(runtime, request, exchange, answer, plan.sanitize, restoration)
+    finally:
+        if stop_renewing:
+            stop_renewing()
+        answer.close()
+
+
+async def _prepare(
+    runtime: Runtime,
+    request: web.BaseRequest,
+    caller: Caller,
+    call: Call,
+    document: Document,
+    history: History,
+    model: str,
+    report: dict[str, object],
+    destination: Destination,
+) -> Attempt:
+    dialect, endpoint = call.dialect, call.endpoint
+    own_key = runtime.router.uses_own_key(caller, destination.provider)
+    if "id" in call.parts and not history.provider and not own_key:
+        # Under the gateway's key, the provider would show one caller's responses to another.
+        raise GatewayError("not_found", "This API key made nothing with this id through the gateway.")
+    streamed = dialect.is_streamed(call, request, document.fields)
+    exchange = Exchange(
+        str(report["trace_id"]), caller, dialect, endpoint, model, destination, streamed, report
+    )
+    report.update(route=destination.route, provider=destination.provider, stream=streamed)
+
+    plan = plan_answer(
+        runtime.config.pii_sanitizer, runtime.metrics, exchange, request.headers.get(RESTORE_HEADER, "")
+    )
+    if endpoint.body:
+        sanitized = await runtime.sanitizing.sanitize_request(
+            exchange, document, plan.restore, history.tokens
+        )
+    else:
+        sanitized = SanitizedRequest(inherited=True)
+        exchange.strays = runtime.sanitizing.strays.for_stored(exchange) if plan.restore else None
     outbound = Outbound(
         request.method,
         dialect.provider_path(call, destination.model),
@@ -58,37 +102,9 @@ async def proxy(
         document.uploads,
         own_key,
     )
-    uncacheable = sanitized.failed_open or history.continues or history.references.stores_answer
-    slot = None if uncacheable else await runtime.cache.slot_for(exchange, outbound)
-    answer, stop_renewing = None, None
-    if sanitized.token and sanitized.token_seconds:
-        stop_renewing = runtime.restoring.keep_alive(exchange, sanitized.token, sanitized.token_seconds)
-    try:
-        answer = await runtime.cache.get(exchange, slot) if slot else None
-        fresh = answer is None
-        answer = answer or await runtime.providers.call(exchange, outbound)
-        if slot and fresh:
-            await runtime.cache.keep(exchange, slot, answer)
-        if answer.ok:
-            await runtime.chains.record_answer(exchange, history, link, answer)
-        capture = runtime.config.logging.payload_capture
-        if capture.enabled and endpoint.body and not sanitized.failed_open:
-            runtime.capture.watch(capture, runtime.config.capture_path, exchange, outbound, answer)
-
-        restoration = None
-        if plan.restore and link.token:
-            clues = clues_to(sanitized.findings) if streamed and not history.tokens else None
-            restoration = Restoration(link.token, clues)
-        elif plan.restore and sanitized.token:
-            runtime.restoring.count(exchange, "earlier turns may have used the same placeholders")
-        # A stream can last for minutes, and needs at most the sanitized body, for its tool calls.
-        del sanitized, outbound
-        return await deliver(runtime, request, exchange, answer, plan.sanitize, restoration)
-    finally:
-        if stop_renewing:
-            stop_renewing()
-        if answer:
-            answer.close()
+    is_cacheable = not (sanitized.failed_open or history.continues or history.references.stores_answer)
+    link = history.link_after(sanitized, destination.provider)
+    return Attempt(exchange, plan, sanitized, link, outbound, is_cacheable)
 
 
 async def _read(runtime: Runtime, request: web.BaseRequest, endpoint: Endpoint) -> Document:
@@ -109,7 +125,7 @@ async def _read(runtime: Runtime, request: web.BaseRequest, endpoint: Endpoint) 
 
 def _route(
     runtime: Runtime, caller: Caller, call: Call, document: Document, history: History
-) -> tuple[str, Destination]:
+) -> tuple[str, list[Destination]]:
     if call.endpoint.model and (model := call.dialect.model_of(call, document.fields)):
         return model, runtime.router.route(caller, call, model, history.provider)
-    return "", runtime.router.route_without_model(caller, call, history.provider)
+    return "", [runtime.router.route_without_model(caller, call, history.provider)]

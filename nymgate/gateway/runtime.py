@@ -5,7 +5,6 @@ from functools import partial
 
 from aiohttp.abc import AbstractResolver
 
-from nymgate.common.config import secret_from_env
 from nymgate.contract.client import SanitizerClient
 
 from .callers import Callers
@@ -14,14 +13,14 @@ from .config.sanitizer import LocalSanitizer, PiiSanitizer
 from .metrics import Metrics
 from .sanitizing.restore import RestoreCalls
 from .sanitizing.sanitize import SanitizeCalls
-from .state.cache import ResponseCache
+from .state.cache import MemoryCache, ResponseCache
 from .state.capture import Capture
 from .state.chains import MAX_LINKS, MAX_LISTED, Chains
 from .state.sqlite import SqliteStore
-from .state.stores import DurableStore, MemoryStore, Store, ValkeyStore
+from .state.stores import DurableStore, Store, ValkeyStore
 from .upstream.egress import EgressResolver
 from .upstream.providers import Providers
-from .upstream.routing import Router
+from .upstream.routing import Router, providers_of
 
 
 class ProcessState:
@@ -38,10 +37,9 @@ class ProcessState:
             server.state_dir / "chain-keys.sqlite", errors, MAX_LISTED, survives_power_cuts=False
         )
         if server.store_url:
-            password = secret_from_env(server.store_password_env) if server.store_password_env else None
-            self.answers = self.links = ValkeyStore(server.store_url, password, errors)
+            self.answers = self.links = ValkeyStore(server.store_url, server.store_password, errors)
         else:
-            self.answers = MemoryStore(config.cache.max_memory_bytes)
+            self.answers = MemoryCache(config.cache.max_memory_bytes, server.state_dir)
             self.links = SqliteStore(server.state_dir / "chains.sqlite", errors, MAX_LINKS)
 
     async def close(self) -> None:
@@ -65,6 +63,8 @@ class Runtime:
         self.router = Router(config)
         self.cache = ResponseCache(config, process.answers, self.metrics)
         self.chains = Chains(process.links, process.listed_links, config.cache.namespace)
+        for provider in providers_of(config):
+            self.metrics.failovers.labels(provider.name)
         self.providers = Providers(config, resolver)
         self._client = _sanitizer_client(config.pii_sanitizer, dns if local else resolver)
         self.sanitizing = SanitizeCalls(config.pii_sanitizer, self._client, self.metrics)

@@ -5,12 +5,14 @@ import gc
 import logging
 import os
 import socket
+import ssl
 
 from nymgate.common.access import is_loopback
 from nymgate.common.config import OVERRIDES_ENV, ConfigError, ConfigFile
 from nymgate.common.logs import log
 from nymgate.common.reload import log_reloaded, watch_config
 from nymgate.common.serving import Http1Server, bind, run_service, serve
+from nymgate.common.tls import server_context
 
 from .app import App
 from .config import GatewayConfig, load_gateway_config, weakenings
@@ -19,30 +21,45 @@ from .runtime import ProcessState, Runtime
 from .streams.relay import LINGER_SECONDS
 
 _NEED_A_RESTART = (
-    *(("server", key) for key in ("host", "port", "state_dir", "store_url", "store_password_env")),
+    *(("server", key) for key in ("host", "port", "tls", "state_dir", "store_url", "store_password_env")),
     ("cache", "max_memory_bytes"),
 )
 
 
 def run(file: ConfigFile) -> None:
     config = load_gateway_config(file)
+    tls = server_context(config.server.tls, "server") if config.server.tls else None
     listener = bind(config.server.host, config.server.port, "server")
-    run_service(_serve(file, config, listener))
+    run_service(_serve(file, config, listener, tls))
 
 
-async def _serve(file: ConfigFile, config: GatewayConfig, listener: socket.socket) -> None:
+async def _serve(
+    file: ConfigFile, config: GatewayConfig, listener: socket.socket, tls: ssl.SSLContext | None
+) -> None:
     process = ProcessState(config)
     if OVERRIDES_ENV in os.environ:
         process.metrics.run_totals = RunTotals()
     app = App(Runtime(config, process))
     reloader = _Reloader(app, process)
-    watching = asyncio.create_task(watch_config(file, reloader.apply, process.metrics.registry))
+    watching = asyncio.create_task(
+        watch_config(
+            file, reloader.apply, process.metrics.registry, lambda: app.runtime.config.pii_sanitizer.tls.files
+        )
+    )
     if not config.pii_sanitizer.sanitizes_requests:
         log(logging.WARNING, "requests_unsanitized", reason="[pii_sanitizer] turns the request leg off")
+    if not tls and not is_loopback(config.server.host):
+        log(
+            logging.WARNING,
+            "plain_http",
+            reason="callers' text arrives unencrypted; set server.tls, or put TLS in front",
+        )
     # Full collections would otherwise walk every imported module while streams wait.
     gc.freeze()
     try:
-        await serve(Http1Server(app.handle, lambda: app.runtime.config.server.caller_timeout_secs), listener)
+        await serve(
+            Http1Server(app.handle, lambda: app.runtime.config.server.caller_timeout_secs), listener, tls
+        )
     finally:
         if totals := process.metrics.run_totals:
             log(logging.INFO, "run_totals", **totals.counts)

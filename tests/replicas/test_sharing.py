@@ -97,7 +97,7 @@ def test_purge_erases_one_tenant_on_every_replica(cluster):
         return [post(two, "/restore", **reply, tenant=tenant).status_code for reply, tenant in pairs]
 
     assert purge("--org", "tern", "--project", "desk").startswith(
-        "Erased mappings: 1. Erased cached scans: 2501."
+        "Erased mappings: 1.\nErased cached scans: 2501."
     )
     assert statuses() == [404, 200, 200, 200]
     cluster.store.set("someone:else", "stays")

@@ -1,6 +1,8 @@
 """The `[pii_sanitizer]` table, and what stands in for it when the file has none."""
 
 import ssl
+from collections import deque
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
@@ -29,6 +31,10 @@ class ClientTls(Section):
             raise ValueError("cert_file and key_file should be a PEM certificate and its plain key") from None
         return self
 
+    @property
+    def files(self) -> list[Path]:
+        return [path for path in (self.ca_file, self.cert_file, self.key_file) if path]
+
     def context(self) -> ssl.SSLContext:
         return self._present_certificate(ssl.create_default_context(cafile=self.ca_file))
 
@@ -39,6 +45,10 @@ class ClientTls(Section):
         return context
 
 
+# The latest certificate and the one before it, which the sanitizer serves for a few seconds after a renewal.
+_pinned: deque[str] = deque(maxlen=2)
+
+
 class _PinnedTls(ClientTls):
     """Trusts the local sanitizer's own certificate and no other, whatever host it names."""
 
@@ -46,7 +56,9 @@ class _PinnedTls(ClientTls):
         assert self.cert_file
         text = self.cert_file.read_text(encoding="latin-1")
         first = text[text.index(ssl.PEM_HEADER) : text.index(ssl.PEM_FOOTER)] + ssl.PEM_FOOTER
-        context = ssl.create_default_context(cadata=first)
+        if first not in _pinned:
+            _pinned.append(first)
+        context = ssl.create_default_context(cadata="\n".join(_pinned))
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
         context.check_hostname = False
         return self._present_certificate(context)

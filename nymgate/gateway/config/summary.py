@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from yarl import URL
 
+from nymgate.common.access import is_loopback
+
 from .tables import GatewayConfig, VirtualKey
 
 _BLOCKS = ("block_link_local", "block_loopback", "block_private")
@@ -13,6 +15,10 @@ _RESTORATION_RANK = ("never", "caller_authorized", "trusted_downstream")
 def describe(config: GatewayConfig) -> list[str]:
     server, keys = config.server, config.virtual_keys
     access = f"virtual keys: {len(keys)}" if keys else "no auth, this machine only"
+    if server.tls:
+        access += ", mutual TLS" if server.tls.client_ca_file else ", TLS"
+    elif not is_loopback(server.host):
+        access += "; plain HTTP, so put TLS in front or set server.tls"
     lines = [f"Listens on {server.host}:{server.port} ({access})", *_sanitizer(config)]
     if not config.providers:
         lines.append("No providers: the caller's own key goes to OpenAI or Anthropic")

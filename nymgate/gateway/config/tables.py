@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, SecretStr, field_validator, model_va
 
 from nymgate.common.auth import SecretEnv
 from nymgate.common.config import ConfigPath, Port, Section, default_state_dir, nearest, secret_from_env
+from nymgate.common.tls import Tls
 from nymgate.gateway.dialects import PROVIDER_KINDS, demo
 
 from .egress import EgressPolicy
@@ -30,6 +31,7 @@ def _check_header_value(secret: str | None) -> None:
 class Server(Section):
     host: str = "127.0.0.1"
     port: Port = 4000
+    tls: Tls | None = None
     metrics_path: Annotated[str, Field(pattern="^/")] = "/metrics"
     max_body_bytes: Positive = 32 * 1024 * 1024
     require_auth: bool = False
@@ -39,6 +41,10 @@ class Server(Section):
     store_password_env: SecretEnv | None = None
     provider_timeout_secs: Seconds = 1800
     caller_timeout_secs: Seconds = 120
+
+    @property
+    def store_password(self) -> str | None:
+        return secret_from_env(self.store_password_env) if self.store_password_env else None
 
 
 class Provider(Section):
@@ -96,6 +102,7 @@ class Route(Section):
     model: Name
     strategy: Literal["round_robin", "weighted", "random"] = "round_robin"
     targets: Annotated[tuple[Target, ...], Field(min_length=1)]
+    failover: bool = True
     cache: RouteCache = RouteCache()
 
     @property
@@ -153,8 +160,19 @@ class Logging(Section):
     payload_capture: PayloadCapture = PayloadCapture()
 
 
-class GatewayConfig(Section):
+class StateTables(Section):
+    """The tables that say where the gateway keeps things. They need none of its provider keys."""
+
     server: Server = Field(default_factory=Server)
+    cache: Cache = Cache()
+    logging: Logging = Logging()
+
+    @property
+    def capture_path(self) -> Path:
+        return self.logging.payload_capture.path or self.server.state_dir / "capture.jsonl"
+
+
+class GatewayConfig(StateTables):
     providers: tuple[Provider, ...] = ()
     relays: tuple[Relay, ...] = ()
     """No file has these. The client reaches each at RELAY_PREFIX and its place here."""
@@ -163,13 +181,7 @@ class GatewayConfig(Section):
     pii_sanitizer: PiiSanitizer = PiiSanitizer(enabled=False)
     """Loading puts the local sanitizer here when the file has no such table."""
     egress: EgressPolicy = EgressPolicy()
-    cache: Cache = Cache()
-    logging: Logging = Logging()
 
     @property
     def all_relays(self) -> list[Relay]:
         return [each for relay in self.relays for each in (relay, *relay.by_header.values())]
-
-    @property
-    def capture_path(self) -> Path:
-        return self.logging.payload_capture.path or self.server.state_dir / "capture.jsonl"

@@ -5,21 +5,27 @@ import hashlib
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
 
+from nymgate.common.reload import stamps
+from nymgate.common.tenants import tenant_glob
+from nymgate.contract.envelopes import Tenant
 from nymgate.gateway.config.tables import GatewayConfig, RouteCache
 from nymgate.gateway.documents import LARGE_BYTES, encode
 from nymgate.gateway.exchange import Answer, Exchange, Outbound
 from nymgate.gateway.metrics import Metrics
-from nymgate.gateway.streams.sse import data_of, split_events
+from nymgate.gateway.streams.sse import data_of, has_error, split_events
 
-from .stores import Store, StoreError
+from .owners import owned, without_owner
+from .stores import MemoryStore, Store, StoreError
 
 CACHE_HEADER = "x-nymgate-cache"
 _FORMAT = "v1"
 # Other headers differ from call to call without changing the answer.
 _SIGNIFICANT_HEADERS = ("anthropic-", "openai-", "chatgpt-")
+_PURGES = "cache-purges.txt"
 _REPLAY_BYTES = 64 * 1024
 
 
@@ -33,6 +39,7 @@ class _Entry(msgspec.Struct, array_like=True):
 class Slot:
     key: str
     ttl: int
+    tenant: Tenant
 
 
 class ResponseCache:
@@ -61,14 +68,14 @@ class ResponseCache:
             await asyncio.to_thread(digest.update, outbound.body)
         else:
             digest.update(outbound.body)
-        key = f"{self._config.namespace}:cache:{_FORMAT}:{digest.hexdigest()}"
-        return Slot(key, route.ttl_secs or self._config.default_ttl_secs)
+        key = cache_prefix(self._config.namespace) + digest.hexdigest()
+        return Slot(key, route.ttl_secs or self._config.default_ttl_secs, tenant)
 
     async def get(self, exchange: Exchange, slot: Slot) -> Answer | None:
         entry = None
         with suppress(StoreError, msgspec.DecodeError):
             if stored := await self._store.get(slot.key):
-                entry = msgspec.msgpack.decode(stored, type=_Entry)
+                entry = msgspec.msgpack.decode(without_owner(stored), type=_Entry)
         exchange.report["cache"] = result = "hit" if entry else "miss"
         self._metrics.cache.labels(result).inc()
         if entry is None:
@@ -95,9 +102,7 @@ class ResponseCache:
         async for run in chunks:
             if reader and len(seen) <= self._config.max_entry_bytes:
                 seen += run
-                if any(reader.is_last(data_of(event)) for event in split_events(run)) and not _has_error(
-                    seen
-                ):
+                if any(reader.is_last(data_of(event)) for event in split_events(run)) and not has_error(seen):
                     await self._put(slot, answer, bytes(seen))
             yield run
 
@@ -105,12 +110,38 @@ class ResponseCache:
         if len(body) <= self._config.max_entry_bytes:
             entry = _Entry(answer.headers.get("content-type", "text/event-stream"), answer.is_events, body)
             with suppress(StoreError):
-                await self._store.put(slot.key, msgspec.msgpack.encode(entry), slot.ttl)
+                await self._store.put(slot.key, owned(msgspec.msgpack.encode(entry), slot.tenant), slot.ttl)
 
 
-def _has_error(events: bytearray) -> bool:
-    # Inside a JSON string these quotes would be escaped.
-    return any(mark in events for mark in (b'"error":{', b'"error": {', b'"error":"', b'"error": "'))
+class MemoryCache(MemoryStore):
+    """`purge` cannot reach this process's memory, so it leaves its tenant in a file that is read before each use."""
+
+    def __init__(self, max_bytes: int, state_dir: Path) -> None:
+        super().__init__(max_bytes)
+        self._requests = state_dir / _PURGES
+        self._seen = stamps(self._requests)
+        self._bytes_read = sum(size for _, _, size in self._seen)
+
+    async def get(self, key: str) -> bytes | None:
+        if (now := stamps(self._requests)) != self._seen:
+            self._seen = now
+            requests = self._requests.read_bytes() if now else b""
+            # A file that has shrunk was started anew.
+            new = requests[self._bytes_read if len(requests) > self._bytes_read else 0 :]
+            self._bytes_read = len(requests)
+            for glob in new.decode().split():
+                self.purge(glob)
+        return await super().get(key)
+
+
+def request_purge(state_dir: Path, tenant: Tenant) -> None:
+    state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (state_dir / _PURGES).open("a") as requests:
+        requests.write(f"{tenant_glob(tenant)}\n")
+
+
+def cache_prefix(namespace: str) -> str:
+    return f"{namespace}:cache:{_FORMAT}:"
 
 
 async def _replay(events: bytes) -> AsyncIterator[bytes]:

@@ -1,21 +1,27 @@
 """Payload capture: what was forwarded and what came back, before restoration, as rotating JSON Lines."""
 
 import asyncio
+import fcntl
 import json
 import logging
 import os
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
+import msgspec
 from prometheus_client import Counter
 
 from nymgate.common.logs import log
+from nymgate.common.tenants import tenant_glob, tenant_prefix
+from nymgate.contract.envelopes import Tenant
 from nymgate.gateway.config.tables import PayloadCapture
 from nymgate.gateway.documents import encode
 from nymgate.gateway.exchange import Answer, Exchange, Outbound
@@ -28,7 +34,6 @@ _CREDENTIAL_FIELDS = ("authorization", "authorization_token", "headers", "domain
 
 class _PrivateFiles(RotatingFileHandler):
     def _open(self) -> TextIOWrapper:
-        Path(self.baseFilename).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         return open(
             self.baseFilename, "a", encoding="utf-8", opener=lambda path, how: os.open(path, how, 0o600)
         )
@@ -45,7 +50,6 @@ class Capture:
         self._errors = errors
         self._thread = ThreadPoolExecutor(1, "capture")
         self._queued: set[Future[None]] = set()
-        self._files: _PrivateFiles | None = None
 
     def watch(
         self, config: PayloadCapture, path: Path, exchange: Exchange, outbound: Outbound, answer: Answer
@@ -90,8 +94,6 @@ class Capture:
 
     async def close(self) -> None:
         await asyncio.to_thread(self._thread.shutdown)
-        if self._files:
-            self._files.close()
 
     def _write(
         self, config: PayloadCapture, path: Path, record: dict[str, object], bodies: dict[str, bytes]
@@ -101,15 +103,70 @@ class Capture:
             record[name] = _redact(text, (*_CREDENTIAL_FIELDS, *config.redact_fields))
             record[f"{name}_truncated"] = len(body) > config.max_bytes
         try:
-            if self._files is None or self._files.baseFilename != os.path.abspath(path):
-                if self._files:
-                    self._files.close()
-                self._files = _PrivateFiles(path, delay=True)
-            self._files.maxBytes, self._files.backupCount = config.max_file_bytes, config.keep_files
-            self._files.emit(logging.makeLogRecord({"msg": encode(record).decode()}))
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Opened for each record, because `purge` replaces the file.
+            files = _PrivateFiles(
+                path, maxBytes=config.max_file_bytes, backupCount=config.keep_files, delay=True
+            )
+            with _locked(path.parent), closing(files):
+                files.emit(logging.makeLogRecord({"msg": encode(record).decode()}))
         except OSError as error:
             self._errors.inc()
             log(logging.WARNING, "capture_failed", path=path, reason=error.strerror)
+
+
+def purge_captures(path: Path, tenant: Tenant) -> int:
+    """Erases the tenant's records from the file and from those that it was rotated to."""
+    if not path.parent.is_dir():
+        return 0
+    is_capture = re.compile(rf"{re.escape(path.name)}(?:\.\d+)?").fullmatch
+    with _locked(path.parent):
+        files = [each for each in path.parent.iterdir() if is_capture(each.name)]
+        return sum(_purge_file(each, tenant_glob(tenant)) for each in files)
+
+
+def _purge_file(path: Path, glob: str) -> int:
+    erased = 0
+    with path.open("rb") as old, NamedTemporaryFile(dir=path.parent, delete=False) as new:
+        try:
+            for line in old:
+                if _may_belong_to(line, glob):
+                    erased += 1
+                else:
+                    new.write(line)
+            new.flush()
+            os.fsync(new.fileno())
+            if erased:
+                # The gateway must still be able to write it after root has purged.
+                owner = path.stat()
+                os.chown(new.name, owner.st_uid, owner.st_gid)
+                os.replace(new.name, path)
+        finally:
+            Path(new.name).unlink(missing_ok=True)
+    return erased
+
+
+class _Record(msgspec.Struct):
+    tenant: Tenant
+
+
+def _may_belong_to(line: bytes, glob: str) -> bool:
+    """A line that a full disk cut short could be anyone's."""
+    try:
+        return fnmatchcase(tenant_prefix(msgspec.json.decode(line, type=_Record).tenant), glob)
+    except ValueError:
+        return True
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Keeps the gateway and `purge` from changing the folder's captures at the same time."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _redact(text: str, fields: tuple[str, ...]) -> str:

@@ -43,6 +43,7 @@ from nymgate.gateway.exchange import Answer, Exchange, SanitizedRequest
 from nymgate.gateway.odd_json import made_strict
 from nymgate.gateway.streams.sse import data_of, split_events
 
+from .owners import owned, without_owner
 from .stores import DurableStore, StoreError
 
 MAX_LINKS, MAX_LISTED = 1_000_000, 5_000_000
@@ -100,7 +101,7 @@ def _derive_from_values(findings: Sequence[Finding]) -> bool:
 
 class Chains:
     def __init__(self, links: DurableStore, listed: DurableStore, namespace: str) -> None:
-        self._links, self._listed, self._prefix = links, listed, f"{namespace}:chain:{_FORMAT}:"
+        self._links, self._listed, self._prefix = links, listed, chain_prefix(namespace)
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     @asynccontextmanager
@@ -206,7 +207,7 @@ class Chains:
         return {
             name: msgspec.msgpack.decode(plain, type=Link)
             for name, (key, seal) in secrets.items()
-            if (plain := seal.open(sealed.get(key, b"")))
+            if (plain := seal.open(without_owner(sealed.get(key, b""))))
         }
 
     async def _put(self, caller: Caller, names: list[str], link: Link, seconds: int) -> None:
@@ -214,7 +215,9 @@ class Chains:
         try:
             for name in names:
                 key, seal = self._secrets(caller, name)
-                await self._links.put(key, seal.close(msgspec.msgpack.encode(link)), seconds)
+                await self._links.put(
+                    key, owned(seal.close(msgspec.msgpack.encode(link)), caller.tenant), seconds
+                )
             if names and link.token:
                 await self._links.flush()
                 for name in names:
@@ -234,6 +237,10 @@ class Chains:
         derived = hmac.digest(caller.credential, name.encode(), hashlib.sha512)
         # The entry's key names the format.
         return self._prefix + derived[:24].hex(), Seal(derived[32:], format_mark=b"")
+
+
+def chain_prefix(namespace: str) -> str:
+    return f"{namespace}:chain:{_FORMAT}:"
 
 
 def _can_be_repeated(sanitized: SanitizedRequest) -> bool:

@@ -14,7 +14,10 @@ from prometheus_client import Counter
 
 from nymgate.common.files import inode_at, is_damage, set_aside
 from nymgate.common.logs import log
+from nymgate.common.tenants import tenant_glob
+from nymgate.contract.envelopes import Tenant
 
+from .owners import HEAD_BYTES, belongs_to
 from .stores import StoreError
 
 _FLUSH_SECONDS = 0.1
@@ -75,6 +78,19 @@ class SqliteStore:
             await self.flush()
         elif self._file.is_in_use:
             await self.get(key)
+
+    async def purge(self, tenant: Tenant) -> int:
+        def erase(database: sqlite3.Connection) -> int:
+            glob = tenant_glob(tenant)
+            heads = database.execute("SELECT key, substr(value, 1, ?) FROM v1", (HEAD_BYTES,))
+            own = [(key,) for key, head in heads if head and belongs_to(head, glob)]
+            database.execute("PRAGMA secure_delete = ON")
+            with database:
+                database.executemany("DELETE FROM v1 WHERE key = ?", own)
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+            return len(own)
+
+        return await self._run(erase)
 
     async def close(self) -> None:
         if self._unwritten:

@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+import re
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Any, Protocol
 
 from cachetools import TLRUCache
@@ -11,10 +13,15 @@ from prometheus_client import Counter
 from yarl import URL
 
 from nymgate.common.logs import log
+from nymgate.common.tenants import tenant_glob
 from nymgate.common.valkey import connection_options
+from nymgate.contract.envelopes import Tenant
+
+from .owners import HEAD_BYTES, belongs_to
 
 _VALKEY_SECONDS = 1.0
 _ENTRY_OVERHEAD = 400
+_KEYS_PER_SCAN = 1000
 
 
 class StoreError(Exception):
@@ -55,6 +62,10 @@ class MemoryStore:
         if len(value) + _ENTRY_OVERHEAD <= self._entries.maxsize:
             self._entries[key] = value, ttl
 
+    def purge(self, glob: str) -> None:
+        for key in [key for key, (value, _) in self._entries.items() if belongs_to(value, glob)]:
+            self._entries.pop(key, None)
+
     async def close(self) -> None:
         self._entries.clear()
 
@@ -90,6 +101,20 @@ class ValkeyStore:
 
     async def check(self, key: str) -> None:
         await self.put(key, b"", 1)
+
+    async def purge(self, prefix: str, tenant: Tenant) -> int:
+        """Erases the tenant's entries among those whose keys start with `prefix`."""
+        pattern = re.sub(r"[][*?\\]", r"\\\g<0>", prefix) + "*"
+        erased, cursor = 0, None
+        while cursor != 0:
+            cursor, keys = await self._call(partial(self._client.scan, cursor or 0, pattern, _KEYS_PER_SCAN))
+            reading = self._client.pipeline(transaction=False)
+            for key in keys:
+                reading.getrange(key, 0, HEAD_BYTES - 1)
+            heads = zip(keys, await self._call(reading.execute), strict=True)
+            if own := [key for key, head in heads if head and belongs_to(head, tenant_glob(tenant))]:
+                erased += await self._call(partial(self._client.unlink, *own))
+        return erased
 
     async def close(self) -> None:
         await self._client.aclose()

@@ -62,3 +62,8 @@ def with_data(event: bytes, data: bytes) -> bytes:
 def event_of(data: object, name: str | None = None) -> bytes:
     """An event of the gateway's own, with `data` as JSON."""
     return (b"event: %b\n" % name.encode() if name else b"") + b"data: %b\n\n" % encode(data)
+
+
+def has_error(events: bytes | bytearray) -> bool:
+    # Inside a JSON string these quotes would be escaped.
+    return any(mark in events for mark in (b'"error":{', b'"error": {', b'"error":"', b'"error": "'))

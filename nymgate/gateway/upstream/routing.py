@@ -2,6 +2,7 @@
 
 import random
 import re
+import time
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
@@ -21,6 +22,9 @@ from nymgate.gateway.exchange import Destination
 
 # A model's name reaches the provider unscanned, so one that no route spells out must look like a name.
 _MODEL_NAME = re.compile(r"[\w.:/@+=~\[\]-]{1,256}", re.ASCII)
+
+# A provider that cannot be reached is tried last for this long, so that few calls wait for it.
+_AVOID_SECONDS = 10.0
 
 _DEFAULT_PROVIDERS = [
     Provider.model_validate({"name": name, "kind": name, "api_base": api_base})
@@ -54,6 +58,7 @@ class Router:
         self._exact.setdefault(DEMO, Route(model=DEMO, targets=(Target(provider=DEMO),)))
         self._globs = [route for route in config.routes if route.is_glob]
         self._turns: dict[str, int] = {}
+        self._avoided_until: dict[str, float] = {}
 
     def find_relay(self, path: str, headers: Mapping[str, str]) -> tuple[str | None, str]:
         """The provider that the start of the path chooses, if any, and the rest of the path."""
@@ -73,8 +78,8 @@ class Router:
             if caller.may_use_model(name) and any(caller.may_use_provider(t.provider) for t in route.targets)
         ]
 
-    def route(self, caller: Caller, call: Call, model: str, holder: str | None) -> Destination:
-        """`holder` is the provider that holds the conversation so far."""
+    def route(self, caller: Caller, call: Call, model: str, holder: str | None) -> list[Destination]:
+        """In the order to try. `holder` is the provider that holds the conversation so far."""
         route = self._exact.get(model)
         if route is None and _MODEL_NAME.fullmatch(model):
             route = next((each for each in self._globs if fnmatchcase(model, each.model)), None)
@@ -86,10 +91,26 @@ class Router:
         targets = [target for target in route.targets if caller.may_use_provider(target.provider)]
         if not targets or not caller.may_use_model(model):
             raise GatewayError("model_not_allowed", "This virtual key may not use this model.", "model")
-        target = self._choose(route, [each for each in targets if each.provider == holder] or targets)
-        self._require_key(caller, target.provider)
-        own_prompt = target.provider in self._with_own_prompts
-        return Destination(route.model, target.provider, target.model or model, route.cache, own_prompt)
+        targets = [each for each in targets if each.provider == holder] or targets
+        first = targets.index(self._choose(route, targets))
+        ordered = targets[first:] + targets[:first] if route.failover else [targets[first]]
+        if self._avoided_until:
+            now = time.monotonic()
+            ordered.sort(key=lambda target: self._avoided_until.get(target.provider, 0) > now)
+        self._require_key(caller, ordered[0].provider)
+        return [
+            Destination(
+                route.model,
+                each.provider,
+                each.model or model,
+                route.cache,
+                each.provider in self._with_own_prompts,
+            )
+            for each in ordered
+        ]
+
+    def avoid(self, provider: str) -> None:
+        self._avoided_until[provider] = time.monotonic() + _AVOID_SECONDS
 
     def route_without_model(self, caller: Caller, call: Call, holder: str | None) -> Destination:
         """The holder, or else the first provider of the dialect that a route gives this caller."""

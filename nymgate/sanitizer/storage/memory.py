@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from nymgate.common.tenants import tenant_glob, tenant_prefix
 from nymgate.contract.envelopes import Tenant
 from nymgate.sanitizer.config import ServiceSettings
 
-from .store import Store, StoreError, tenant_glob, tenant_prefix
+from .store import Store, StoreError
 
 _NAMESPACE = "nymgate:seen1:"
 

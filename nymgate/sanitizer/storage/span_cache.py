@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 
 from nymgate.common.logs import log
 from nymgate.common.sealing import Seal
+from nymgate.common.tenants import tenant_glob, tenant_prefix
 from nymgate.contract.envelopes import Tenant
 from nymgate.core.keys import Keys
 
-from .store import Store, StoreError, tenant_glob, tenant_prefix
+from .store import Store, StoreError
 
 TTL_SECONDS = 6 * 3600
 MAX_ROWS = 500_000

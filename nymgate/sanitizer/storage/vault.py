@@ -23,10 +23,11 @@ import msgspec
 from msgspec.structs import replace
 
 from nymgate.common.sealing import Seal
+from nymgate.common.tenants import tenant_glob, tenant_prefix
 from nymgate.contract.envelopes import Tenant
 from nymgate.core.placeholders.mapping import Mapping
 
-from .store import Store, tenant_glob, tenant_prefix
+from .store import Store
 
 _NAMESPACE = "nymgate:map1:"
 _MAPPING = msgspec.msgpack.Decoder(Mapping)
