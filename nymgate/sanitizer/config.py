@@ -10,10 +10,10 @@ from nymgate.common.auth import Auth, SecretEnv
 from nymgate.common.config import (
     SANITIZER_PORT,
     ConfigFile,
-    ExistingFile,
     Port,
     Section,
 )
+from nymgate.common.tls import Tls
 from nymgate.core.config import CoreSettings
 from nymgate.core.keys import DEFAULT_KEY_ENV, key_from_env
 
@@ -33,12 +33,6 @@ def _vault_url(url: str) -> str:
     if password:
         raise ValueError("secrets come from the environment: move the password to vault_password_env")
     return url
-
-
-class Tls(Section):
-    cert_file: ExistingFile
-    key_file: ExistingFile
-    client_ca_file: ExistingFile | None = None
 
 
 class ServiceSettings(CoreSettings):

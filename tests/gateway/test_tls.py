@@ -1,7 +1,6 @@
 """The gateway's own listener, and certificates that are renewed while the services run."""
 
 import ssl
-import time
 
 import httpx
 import openai

@@ -18,10 +18,10 @@ from msgspec.structs import replace
 
 from nymgate.common.logs import loggable_id
 from nymgate.common.sealing import Seal
+from nymgate.common.tenants import tenant_glob, tenant_prefix
 from nymgate.contract.envelopes import Tenant
 from nymgate.core.keys import Keys
 from nymgate.sanitizer.config import MAX_ACTIVITY_DAYS
-from nymgate.sanitizer.storage.store import tenant_glob, tenant_prefix
 
 from .books import HEAD_SECONDS, Book, Page
 from .rows import DAY, HOUR, Batch, Call, Event, Row

@@ -4,8 +4,9 @@ import asyncio
 import ssl
 from typing import cast
 
-from nymgate.common.serving import Http1Server, StartupError
-from nymgate.sanitizer.config import Tls
+from nymgate.common.reload import POLL_SECONDS
+from nymgate.common.serving import Http1Server
+from nymgate.common.tls import Tls, server_context
 
 from .exchange import Handler
 from .http1 import over_http1
@@ -17,21 +18,8 @@ HEAD_SECONDS = 30.0
 
 
 def tls_context(tls: Tls) -> ssl.SSLContext:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.set_alpn_protocols(["h2", "http/1.1"])
-    try:
-        context.load_cert_chain(tls.cert_file, tls.key_file, password="")
-    except OSError:
-        raise StartupError(
-            "sanitizer.tls: cert_file and key_file must be a PEM certificate and its unencrypted key"
-        ) from None
-    if tls.client_ca_file:
-        context.verify_mode = ssl.CERT_REQUIRED
-        try:
-            context.load_verify_locations(tls.client_ca_file)
-        except OSError:
-            raise StartupError("sanitizer.tls: client_ca_file holds no PEM certificate") from None
-    return context
+    # A gateway on the same file trusts just this certificate, and needs a moment to notice a new one first.
+    return server_context(tls, "sanitizer", ["h2", "http/1.1"], wait_seconds=5 * POLL_SECONDS)
 
 
 class Listener:
