@@ -25,8 +25,10 @@ T = TypeVar("T")
 FORMAT = 1
 _KEYS_PER_QUERY = 500
 _ROWS_PER_SWEEP = 2000
-_ROWS_PER_WRITE = 500
-_SECONDS_BETWEEN_WRITES = 0.002
+_ROWS_PER_WRITE = 250
+_LONGEST_REST_SECONDS = 0.05
+# SQLite asks for the lock ever less often, so that whoever has waited longest would be the least likely to get it.
+_BUSY_MILLISECONDS = 2
 # Erasing needs room for its journal, so a file that had filled the disk could never be swept again.
 _RESERVED_BYTES = 32 * 1024 * 1024
 
@@ -49,6 +51,7 @@ class SqliteStore:
         self._max_rows = max_rows
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
+        self._patience = 0.5 if max_rows else 2.0
 
     def get(self, keys: Sequence[str]) -> dict[str, bytes]:
         def select(db: sqlite3.Connection) -> dict[str, bytes]:
@@ -63,7 +66,8 @@ class SqliteStore:
 
     def put(self, values: Mapping[str, bytes], ttl: int, *, urgent: bool = False) -> None:
         expires = time.time() + ttl
-        rows = [(key, expires, value) for key, value in values.items()]
+        # In order, so that each transaction touches few pages of the index.
+        rows = [(key, expires, values[key]) for key in sorted(values)]
 
         def insert(db: sqlite3.Connection) -> None:
             if nearly_full := not urgent and self._is_nearly_full():
@@ -78,10 +82,11 @@ class SqliteStore:
                     db.execute(f"PRAGMA max_page_count = {2**32 - 2}")
 
         for start in range(0, len(rows), _ROWS_PER_WRITE):
-            if start:
-                # Writers poll for the lock, and would never find it free.
-                time.sleep(_SECONDS_BETWEEN_WRITES)
+            began = time.monotonic()
             self._run(insert)
+            if start + _ROWS_PER_WRITE < len(rows):
+                # A long write leaves the lock to others for half of the time.
+                time.sleep(min(time.monotonic() - began, _LONGEST_REST_SECONDS))
 
     def check(self) -> None:
         self.put(PROBE, 1)
@@ -97,7 +102,13 @@ class SqliteStore:
             return db.execute("DELETE FROM entries WHERE key GLOB ?", (glob,)).rowcount
 
         count = self._run(erase)
-        self._run(lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
+        # A checkpoint that meets a reader gives up without an error.
+        self._run(
+            lambda db: db.executescript(
+                "PRAGMA busy_timeout = 2000; PRAGMA wal_checkpoint(TRUNCATE);"
+                f"PRAGMA busy_timeout = {_BUSY_MILLISECONDS}"
+            )
+        )
         return count
 
     def sweep(self) -> None:
@@ -123,8 +134,7 @@ class SqliteStore:
     def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
         try:
             try:
-                with self._current() as db:
-                    return work(db)
+                return self._patiently(self._current(), work)
             except sqlite3.Error as error:
                 if not is_damage(error):
                     raise
@@ -132,14 +142,23 @@ class SqliteStore:
                 # Another worker may have been first.
                 if self._inode == inode_at(self._path):
                     set_aside(self._path)
-            with self._connect() as db:
-                return work(db)
+            return self._patiently(self._connect(), work)
         except (sqlite3.Error, OSError) as error:
             # A connection keeps its troubles, such as having been opened read-only.
             if sqlite_code(error) not in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL):
                 self.close()
             cause = error.strerror if isinstance(error, OSError) else error
             raise StoreError(f"{self._path.name}: {cause}") from None
+
+    def _patiently(self, db: sqlite3.Connection, work: Callable[[sqlite3.Connection], T]) -> T:
+        give_up_at = time.monotonic() + self._patience
+        while True:
+            try:
+                with db:
+                    return work(db)
+            except sqlite3.OperationalError as error:
+                if sqlite_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > give_up_at:
+                    raise
 
     def _current(self) -> sqlite3.Connection:
         return (
@@ -156,7 +175,7 @@ class SqliteStore:
                 # They are made with the mode that the file had then, which may have been read-only.
                 with suppress(OSError):
                     shutil.copymode(self._path, f"{self._path}{ending}")
-            db = self._connection = sqlite3.connect(self._path, timeout=0.5 if self._max_rows else 2.0)
+            db = self._connection = sqlite3.connect(self._path, timeout=self._patience)
             (version,) = db.execute("PRAGMA user_version").fetchone()
             if version == 0:
                 db.executescript(_SCHEMA)
@@ -165,6 +184,7 @@ class SqliteStore:
             raise StoreError(f"{self._path.name} has format {version}, which needs a newer Nymgate")
         db.execute(f"PRAGMA synchronous = {'OFF' if self._max_rows else 'NORMAL'}")
         db.execute(f"PRAGMA journal_size_limit = {16 << 20}")
+        db.execute(f"PRAGMA busy_timeout = {_BUSY_MILLISECONDS}")
         return db
 
     def _create(self) -> None:
