@@ -65,6 +65,8 @@ class Rewriter:
         self._links: dict[Mention, Link] = {}
         self._marker = Marker(minter.entries)
         self._placeholders: dict[str, dict[str, None]] = {}
+        self._hosts: dict[str, tuple[Entry, set[str]]] = {}
+        self._wholes: dict[str, list[str]] = {}
         self.changes: list[Change] = []
 
     def rewrite(
@@ -93,6 +95,12 @@ class Rewriter:
                 self._note_hosts(text, is_code=leaf.kind is Kind.JSON)
             rewritten.append((leaf, text))
         write_back(rewritten)
+        # Once for each value, as one may stand with thousands of hosts or be part of thousands of values.
+        for entry, hosts in self._hosts.values():
+            entry.hosts = tuple(sorted(hosts.union(entry.hosts)))
+        for placeholder, wholes in self._wholes.items():
+            entry = self._minter.entries[placeholder]
+            entry.wholes = tuple(dict.fromkeys((*entry.wholes, *wholes)))
 
     def findings(self) -> list[Finding]:
         findings = []
@@ -170,8 +178,10 @@ class Rewriter:
         for part in parts_of(leaf.text, cut.start, cut.end, in_json=cut.nesting > 0):
             is_escaped = part.backslashes > decoded_by_provider
             entry = self._entry(union, part.value, part.spelling if is_escaped else "")
-            if len(whole) <= _LONGEST_WHOLE and whole not in entry.wholes:
-                entry.wholes += (whole,)
+            if len(whole) <= _LONGEST_WHOLE:
+                # The first at once, for a marked copy of the entry.
+                entry.wholes = entry.wholes or (whole,)
+                self._wholes.setdefault(entry.placeholder, []).append(whole)
             placeholder = self._before_text(entry, leaf.text, part.end)
             escaped = "\\" * part.backslashes + ESCAPED_BRACKET + placeholder[1:]
             yield part.start, part.end, placeholder, escaped if is_escaped else placeholder
@@ -207,9 +217,8 @@ class Rewriter:
         for start, end, entry, *_ in occurrences(text, self._minter.entries):
             assert entry
             links.read(text[position:start])
-            hosts = links.place().all_hosts(text, start, is_final=True)
-            if hosts and not hosts.issubset(entry.hosts):
-                entry.hosts = tuple(sorted(hosts.union(entry.hosts)))
+            if hosts := links.place().all_hosts(text, start, is_final=True):
+                self._hosts.setdefault(entry.placeholder, (entry, set()))[1].update(hosts)
             links.skip(unmarked(entry.placeholder))
             position = end
 
