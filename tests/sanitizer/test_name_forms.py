@@ -11,7 +11,8 @@ from tests.sanitizer.harness import Local, chat
 
 WORD = r"(?:(?i:maria|keller|lopez|tom|jan|berg|sean|xiaoming|li|garcía)|O'Brien)"
 FINDS = {
-    rf"\b(?:[MT]\. )?{WORD}(?: (?:van der |J\. )?{WORD})*(?: K\.)?(?![^\W\d])|王小明|小明|王(?=先生)": "PERSON",
+    rf"\b(?:[MT]\. |van der )?{WORD}(?: (?:van der |J\. )?{WORD})*(?: K\.| III)?(?![^\W\d])": "PERSON",
+    "王小明?|(?<!王)小明|王(?=先生)": "PERSON",
     r"\w+@example\.org": "EMAIL_ADDRESS",
 }
 CODE = re.compile(r"<PERSON_\w+>")
@@ -51,6 +52,7 @@ def answered(*turns):
         ("Maria Keller met Tom Keller. Thank Maria.", "A met B. Thank A.first."),
         ("Xiaoming Li wrote. Answer Ms Li.", "A wrote. Answer Ms A.last."),
         ("王小明来了。王先生说小明很好。", "A来了。A.last2先生说A.first2很好。"),
+        ("Jan van der Berg wrote. Thank Mr van der Berg.", "A wrote. Thank Mr A.last."),
         ("Sean O'Brien is here. Greet Sean.", "A'B is here. Greet A.first."),
     ],
 )
@@ -75,6 +77,8 @@ def test_forms_of_a_name_are_linked_and_restored_exactly(local, text, sent):
         "Maria Keller met Bruno Keller.",
         "Maria Keller met T. Keller.",
         "Tom Keller and Keller Jr.",
+        "Tom Keller and Tom Keller III",
+        "王小明和王小。",
         "Maria Keller and Maria J. Keller",
         "Tom Maria and Maria Tom",
         "owner: Maria Keller\nfirst,last\nMaria,Lopez",
@@ -98,6 +102,7 @@ def test_a_full_name_keeps_its_placeholder(local):
         ("Jan van der Berg", "Jan", "van der Berg"),
         ("Maria J. Keller", "Maria", "Keller"),
         ("Maria García Lopez", "Maria", "García Lopez"),
+        ("Tom Sean Keller", "Tom", "Keller"),
         ("Keller", "Keller", "Keller"),
     ],
 )

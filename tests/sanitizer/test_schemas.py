@@ -201,3 +201,15 @@ def test_a_malformed_schema_is_passed_on(local, odd):
         "a": [{"b": "48213977"}],
         "id": 48213977,
     }
+
+
+def test_a_date_is_not_turned_into_a_number(tmp_path):
+    local = Local(tmp_path, finds=FINDS | {"1984-03-07": "SECRET"})
+    reply = local.sanitize(with_tool(record(year=INTEGER), f"{TEXT}, born 1984-03-07"))
+    written = as_the_model_writes({"year": "@SECRET@"}, reply)
+    assert streamed(local, reply, written, 3, "save") == '{"year": "1984-03-07"}'
+
+
+def test_a_policy_that_only_observes_changes_no_schema(tmp_path):
+    body = with_tool(record(id=INTEGER), reasoning={"effort": "low"})
+    assert Local(tmp_path, "[policy]\nobserve_only = true", FINDS).hide(body) == body

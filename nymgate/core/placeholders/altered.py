@@ -64,6 +64,11 @@ class AlteredPlaceholders:
     def __contains__(self, code: str) -> bool:
         return code.upper() in self._by_code
 
+    @cached_property
+    def may_begin_in(self) -> Callable[[str], object]:
+        """A quick first test, which most deltas of a stream fail."""
+        return _quick_test(self._types)
+
     def count_codes(self, text: str, new_from: int) -> int:
         """How many of this exchange's codes end after `new_from`."""
         start = max(0, new_from - CODE_LENGTH + 1)
@@ -140,7 +145,21 @@ class AlteredPlaceholders:
 
     @cached_property
     def _heads(self) -> tuple[regex.Pattern[str], regex.Pattern[str]]:
-        return _head_patterns(frozenset(entry.entity_type for entry in self._by_code.values()))
+        return _head_patterns(self._types)
+
+    @cached_property
+    def _types(self) -> frozenset[str]:
+        return frozenset(entry.entity_type for entry in self._by_code.values())
+
+
+@lru_cache(maxsize=256)
+def _quick_test(entity_types: frozenset[str]) -> Callable[[str], object]:
+    """Finds a bracket or an underscore in any spelling, a code alone, or the start of a code or a type at the end."""
+    words = (name.partition("_")[0] for name in entity_types)
+    starts = "|".join(sorted({word[:end] for word in words for end in range(1, len(word) + 1)}))
+    return re.compile(
+        rf"[<&%\[\\_]|[A-Z2-7](?:\Z|[A-Z2-7]{{{CODE_LENGTH - 1}}})|(?<![a-z])(?i:{starts})>?\Z"
+    ).search
 
 
 @lru_cache(maxsize=256)

@@ -1,6 +1,10 @@
 """Reads a person's name into its parts, as far as its spelling tells them."""
 
 import re
+import tomllib
+import unicodedata
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from nymgate.core.detect.terms import UNSPACED
@@ -41,12 +45,27 @@ def read_name(text: str) -> Name:
     if leading := _leading_surnames(text, found):
         given, family = found[leading:], found[:leading]
     else:
-        # A middle name cannot be told from the first of two surnames, and too much of a name does less harm than too
-        # little. Initials are no surname, though.
-        cut = next((at for at in range(1, len(found)) if not is_initial(found[at][0])), len(found) - 1)
+        # An unusual middle name is taken for the first of two surnames: too much does less harm than too little.
+        last = len(found) - 1
+        cut = next((at for at in range(1, last) if not _is_middle_name(found[at][0])), last)
         given, family = found[:cut], found[cut:]
     surname = text[family[0].start() : family[-1].end()]
     return Name(given[0][0], surname, tuple(each[0] for each in given + family))
+
+
+def is_woman_by_name(word: str) -> bool | None:
+    """None unless it is a common given name."""
+    return _given_names().get(unicodedata.normalize("NFKD", word.lower()).encode("ascii", "ignore").decode())
+
+
+@cache
+def _given_names() -> dict[str, bool]:
+    lists = tomllib.loads(Path(__file__).with_name("given_names.toml").read_text(encoding="utf-8"))
+    return {name: group == "women" for group, names in lists.items() for name in names.split()}
+
+
+def _is_middle_name(word: str) -> bool:
+    return bool(is_initial(word)) or is_woman_by_name(word) is not None
 
 
 def _leading_surnames(text: str, words: list[re.Match[str]]) -> int:

@@ -16,10 +16,9 @@ ANY = re.compile(f"{TAGGED.pattern}|{SAME_LENGTH.pattern}")
 _CODE = rf"_(?:[A-Z2-7]{{{CODE_LENGTH},52}}|\d{{1,5}})"
 LONGEST_LOOKALIKE = 128
 
-# A value that can be restored as a number. An IP address cannot.
-is_numeric = re.compile(
-    r"-?[0-9]{1,64}\.[0-9]{1,64}|(?![0-9]{1,3}(?:\.[0-9]{1,3}){3}\Z)\+?[0-9(][0-9 ().\-/]{0,64}"
-).fullmatch
+_DATE_OR_IP = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d{1,3}(?:\.\d{1,3}){3}"
+# A value that is the same number without its separators.
+is_numeric = re.compile(rf"(?!(?:{_DATE_OR_IP})\Z)[-+]?\(?\d[\d ().\-/]{{0,64}}", re.ASCII).fullmatch
 
 
 class PlaceholderShapes:

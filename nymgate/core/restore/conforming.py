@@ -172,9 +172,9 @@ def _conformed(value: str, nodes: list[_Node]) -> str | None:
     """The value as JSON, or None to leave it as it is."""
     if _wants_number(nodes):
         takes_fractions = any("number" in types_of(node) for node, _ in nodes)
-        if _is_json_number(value) and (takes_fractions or "." not in value):
-            return value
-        return _drop_separators("", value).lstrip("+0") or "0" if is_numeric(value) else None
+        if _is_json_number(value):
+            return value if takes_fractions or "." not in value else None
+        return str(int(_drop_separators("", value))) if is_numeric(value) else None
     patterns = [node.get("pattern") for node, _ in nodes if "string" in types_of(node)]
     # A pattern that RE2 cannot read is not checked.
     with suppress(re2.error):

@@ -156,6 +156,7 @@ class Channel:
         self._in_json = in_json
         self._types = restorer.types_for(tool)
         self._links = Links(is_code=in_json or tool is not None) if restorer.guards_links else None
+        self._may_begin_altered = restorer.altered.may_begin_in if restorer.restores_altered else _never
         self._held = ""
         # The end of what was read before the held text, and of what was released.
         self._context = self._recent = ""
@@ -166,10 +167,10 @@ class Channel:
 
     def feed(self, text: str, *, is_final: bool = False) -> str:
         text, self._held = self._held + text, ""
-        if "<" in text or "#" in text or self._restorer.restores_altered or self._restorer.has_spellings:
+        if "<" in text or "#" in text or self._restorer.has_spellings or self._may_begin_altered(text):
             text = self._swap(text, is_final)
         else:
-            self._read(text)
+            self._context = (self._context + self._read(text))[-CONTEXT:]
         recent = self._recent + text
         self._restorer.count_unresolved(recent, len(self._recent))
         self._recent = recent[-shapes.LONGEST_LOOKALIKE :]
@@ -247,6 +248,10 @@ class Channel:
             if escaped and restorer.begins_placeholder(f"<{escaped[1] or ''}"):
                 return escaped.start()
         return len(text)
+
+
+def _never(text: str) -> bool:
+    return False
 
 
 class Untouched:

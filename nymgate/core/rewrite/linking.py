@@ -9,14 +9,10 @@ brings changes nothing that was sent.
 """
 
 import re
-import tomllib
-import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
 from itertools import groupby
-from pathlib import Path
 from typing import NamedTuple
 
 from nymgate.core.detect.tagger.words import is_everyday_word
@@ -31,13 +27,13 @@ from nymgate.core.placeholders.names import (
     WOMEN_TITLES,
     is_initial,
     is_unspaced,
+    is_woman_by_name,
     read_name,
 )
 from nymgate.core.placeholders.parts import has_visible_characters, parts_of
 
 _LINKED_KINDS = (Kind.PROSE, Kind.DATA, Kind.JSON, Kind.KEY)
 _NEARBY = 48
-_LONGEST_UNSPACED_NAME = 6
 
 # As in "her husband, Mr Keller" or "another Maria": the name is shared, so this may be somebody else.
 _SOMEBODY_ELSE = """
@@ -52,7 +48,12 @@ _SOMEBODY_ELSE = """
 _follows_somebody_else = re.compile(
     rf"\b(?:{'|'.join(_SOMEBODY_ELSE.split())})\b[ ,:(]*(?:[\w.]+[ ,]+){{0,2}}\Z", re.IGNORECASE
 ).search
-_is_another_generation = re.compile(r",? (?:[JS]r|[Jj]unior|[Ss]enior|II|III)\b").match
+_GENERATION = re.compile(r",? ([JS]r|[Jj]unior|[Ss]enior|II|III|IV)\b")
+# A surname of several words, such as "van der Berg".
+_has_particles_only = re.compile(
+    r"(?:(?:v[ao]n|d[aeiou]|de[lnr]|dos|l[ae]|te[nr]|zu) )+[^\W\da-z]\w+"
+).fullmatch
+_is_han_or_hangul = re.compile(r"[\u3400-\u9fff\uac00-\ud7af]{3,4}").fullmatch
 _word_before = re.compile(r"([^\W\d_][\w.]*) \Z").search
 _word_after = re.compile(r"[ -]([^\W\d_]+)").match
 _titles_before = re.compile(r"(?:[^\W\d_][\w.]* (?:(?:and|und|et|y|e|&) )?){1,3}\Z").search
@@ -146,7 +147,7 @@ class _People:
         # The plainest spelling keeps its placeholder.
         for mention, reading in sorted(full, key=lambda pair: _is_unusual(pair[0].text)):
             self._add(mention.text, reading, mention)
-        if len(full) < len(mentions) or any(is_unspaced(reading.words[0]) for reading in readings):
+        if len(full) < len(mentions):
             self._index()
             for index, reading in enumerate(readings):
                 if not reading.is_full and not self._is_certain(mentions, readings, index):
@@ -164,6 +165,10 @@ class _People:
                 f"{word[0].lower()}." if is_initial(word) else word.lower() if word.isascii() else fold(word)
                 for word in read_name(text).words
             )
+            if _has_particles_only(text):
+                words = words[-1:]
+            elif generation := _GENERATION.search(text):
+                words += (generation[1].lower(),)
             spelled_out = sum(not word.endswith(".") for word in words)
             is_full = spelled_out > 1 or (len(words) == 1 and len(text) > 2 and bool(is_unspaced(text)))
             reading = self._readings[text] = _Reading(words, is_full)
@@ -202,8 +207,9 @@ class _People:
 def _short_forms(words: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Form]]:
     first, *rest = words
     if not rest:
-        # Written without spaces, and the surname first.
-        for cut in range(1, len(first)) if len(first) <= _LONGEST_UNSPACED_NAME else ():
+        # Written without spaces: a surname of one or two characters, then a given name of two.
+        if _is_han_or_hangul(first):
+            cut = len(first) - 2
             yield (first[:cut],), "last"
             yield (first[cut:],), "first"
         return
@@ -226,7 +232,7 @@ def _can_take_a_mark(mention: Mention) -> bool:
 def _is_part_of_another_name(mention: Mention, form: Form) -> bool:
     """A word with a capital beside it may be a part that no detector found."""
     text = mention.leaf.text
-    if _is_another_generation(text, mention.end):
+    if _GENERATION.match(text, mention.end):
         return True
     after = _word_after(text, mention.end)
     if form == "first" and after and after[1].istitle() and after[1] != "I":
@@ -238,7 +244,7 @@ def _is_part_of_another_name(mention: Mention, form: Form) -> bool:
     if before[1].endswith("."):
         # A full stop ends a sentence, unless it follows an initial.
         return len(word) == 1
-    return not is_everyday_word(word) or _unaccented(word) in _is_woman_by_name()
+    return not is_everyday_word(word) or is_woman_by_name(word) is not None
 
 
 def _are_side_by_side(left: Mention, right: Mention) -> bool:
@@ -259,9 +265,13 @@ def _title_fits(person: _Person, mention: Mention) -> bool:
         return True
     if person.is_woman is None:
         known = _is_woman_by_title(person.first_mention) if person.first_mention else set()
-        given = _unaccented(person.words[0])
-        by_name = _is_woman_by_name().get(given, given.endswith("a") or None)
-        person.is_woman = min(known) if len(known) == 1 else min(titled) if by_name is None else by_name
+        by_name = is_woman_by_name(person.words[0])
+        if len(known) == 1:
+            person.is_woman = True in known
+        elif by_name is not None:
+            person.is_woman = by_name
+        else:
+            person.is_woman = person.words[0].endswith("a") or True in titled
     return titled == {person.is_woman}
 
 
@@ -271,13 +281,3 @@ def _is_woman_by_title(mention: Mention) -> set[bool]:
     words = f"{before[0] if before else ''}{mention.text}".lower().split()
     titles = {word.rstrip(".") for word in words}
     return {is_woman for is_woman, known in ((True, WOMEN_TITLES), (False, MEN_TITLES)) if titles & known}
-
-
-def _unaccented(word: str) -> str:
-    return unicodedata.normalize("NFKD", word).encode("ascii", "ignore").decode()
-
-
-@cache
-def _is_woman_by_name() -> dict[str, bool]:
-    lists = tomllib.loads(Path(__file__).with_name("given_names.toml").read_text(encoding="utf-8"))
-    return {name: group == "women" for group, names in lists.items() for name in names.split()}

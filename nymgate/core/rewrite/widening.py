@@ -54,7 +54,7 @@ def widen_schemas(
     reasons: bool,
 ) -> list[Outline]:
     """Call it after rewriting. Returns what restoring needs to give each value the form that the caller asked for."""
-    if not document.schemas:
+    if not document.schemas or all(each.mode <= Mode.OBSERVE for each in policy.treatments.values()):
         return []
     changes = [change for change in changes if change.replacement is not None]
     hidden = to_fit = _kinds(changes, inherited)
