@@ -84,6 +84,32 @@ def test_json_mode_stays_valid(client, stream):
     assert json.loads(text_of(parts_of(client, stream, contents=text, config=config))) == {"text": text}
 
 
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("where", ["response_schema", "response_json_schema", "tool"])
+def test_a_hidden_number_can_meet_a_schema(client, provider, stream, where):
+    schema = {"type": "object", "properties": {"id": {"type": "integer"}}}
+    config = {"response_mime_type": "application/json", where: schema}
+    if where == "tool":
+        tools = [{"function_declarations": [{"name": "find", "parameters": schema}]}]
+        config = {"tools": tools, "tool_config": {"function_calling_config": {"mode": "ANY"}}}
+
+    def answer(received):
+        value = {"id": gemini.last_text(received.json).split()[-1]}
+        parts = [
+            {"functionCall": {"name": "find", "args": value}}
+            if where == "tool"
+            else {"text": json.dumps(value)}
+        ]
+        return list(gemini.events(parts)) if stream else gemini.answer(parts)
+
+    provider.script(answer)
+    parts = parts_of(client, stream, contents="My customer number is 48213977", config=config)
+    assert (parts[0].function_call.args if where == "tool" else json.loads(text_of(parts))) == {
+        "id": 48213977
+    }
+    assert "48213977" not in provider.seen and '"anyOf"' in provider.seen
+
+
 @pytest.mark.parametrize("kind", ["text/csv", "application/octet-stream"])
 def test_inline_data_is_read_or_withheld(gateway, provider, kind):
     data = f"email\n{EMAIL}\n".encode() if kind == "text/csv" else bytes(range(256))
@@ -190,6 +216,19 @@ def test_every_text_is_hidden_and_nothing_else_changes(gateway, provider, spell,
     assert "placeholder" in parts.pop()["text"]
     assert parts[0]["text"].startswith("<EMAIL_ADDRESS_")
     assert json.loads(json.dumps(sent).replace(parts[0]["text"], "@")) == body
+
+
+def test_names_are_embedded_as_in_openais_api(default_sanitizer):
+    def sanitized(body):
+        reply = httpx.post(f"{default_sanitizer.url}/sanitize", json={"content": body}, trust_env=False)
+        return reply.json()["content"]
+
+    text = "The contract was signed by Greta Holm."
+    expected = {"content": {"parts": [{"text": sanitized({"model": "embed", "input": text})["input"]}]}}
+    request = {"content": {"parts": [{"text": text}]}}
+    assert sanitized(request) == expected != request
+    assert sanitized({"requests": [request]}) == {"requests": [expected]}
+    assert sanitized(gemini.request(text))["contents"][0]["parts"] != expected["content"]["parts"]
 
 
 def test_a_record_with_geminis_words_is_still_data(sanitizer):

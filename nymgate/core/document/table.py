@@ -102,6 +102,8 @@ class Table:
     # The types of the blocks and events whose text is the answer itself, and the prefixes of those that wrap one.
     answer_types: tuple[str, ...] = ()
     answer_wrappers: tuple[str, ...] = ()
+    # A request that passes one of these tests is for embeddings.
+    embedding_tests: tuple[Callable[[Json], bool], ...] = ()
     # Paths in a request to the type of the format that the answer must have.
     format_paths: tuple[tuple[str, ...], ...] = ()
     # Body fields that, when set, mean that the provider keeps the history, or that the model will reason.

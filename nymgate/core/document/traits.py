@@ -32,6 +32,7 @@ def traits_of(body: Any) -> Traits:
     latest = body | next(({"text": item["text"]} for item in reversed([*updates]) if item.get("text")), {})
     formats = [at(latest, *path) for path in TABLE.format_paths]
     embeds = "input" in body and "model" in body and _is_embedding(body)
+    embeds = embeds or any(test(body) for test in TABLE.embedding_tests)
     return Traits(
         provider_keeps_history=state or (stored and not embeds),
         needs_stable_placeholders=stored or state or reasoning or replays,

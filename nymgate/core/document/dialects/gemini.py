@@ -46,9 +46,17 @@ def _text_blob(part: Json, text: str) -> Json:
 
 def _is_body(body: Json) -> bool:
     """By its shape, since a record of the caller's may well have `contents` or `candidates`."""
-    holders = [body, *_listed(body.get("candidates")), *_listed(body.get("requests"))]
-    turns = [*_listed(body.get("contents")), *(at(holder, "content") for holder in holders)]
-    return any(at(turn, "parts") for turn in turns) or not body.keys().isdisjoint(_TELLING_KEYS)
+    turns = [
+        *_listed(body.get("contents")),
+        *(at(each, "content") for each in _listed(body.get("candidates"))),
+    ]
+    return (
+        any(at(turn, "parts") for turn in turns) or _embeds(body) or not body.keys().isdisjoint(_TELLING_KEYS)
+    )
+
+
+def _embeds(body: Json) -> bool:
+    return any(at(request, "content", "parts") for request in (body, *_listed(body.get("requests"))))
 
 
 def _listed(value: object) -> list[object]:
@@ -90,6 +98,7 @@ TABLE = Table(
     ),
     schema=roles(opaque="ref property_ordering", named_schemas="defs"),
     body_tests=(_is_body,),
+    embedding_tests=(_embeds,),
     preamble=words(_both("systemInstruction")),
     conversation=words("contents"),
     message_keys=words("parts"),
