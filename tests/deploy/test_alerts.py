@@ -1,5 +1,6 @@
-"""The alert rules: on made-up series, and in a real Prometheus that scrapes both services."""
+"""The alert rules and the dashboard: on made-up series, and in a real Prometheus that scrapes both services."""
 
+import json
 import re
 import subprocess
 from contextlib import ExitStack
@@ -70,6 +71,33 @@ def test_rules_and_docs_name_the_metrics_that_exist_from_the_start(tmp_path, def
         set(re.findall(rf"^\| `({METRIC.pattern})`", (ROOT / "docs/operations.md").read_text(), re.M))
         == families
     )
+
+
+def test_every_query_of_the_dashboard_finds_its_series(tmp_path, default_sanitizer):
+    panels = json.loads((ROOT / "deploy/grafana.json").read_text())["panels"]
+    waiting = {
+        target["expr"]: target.get("legendFormat", "") for panel in panels for target in panel["targets"]
+    }
+    # This query falls back to zero, which would hide a misspelt name.
+    assert set(METRIC.findall(str(waiting))) == set(
+        METRIC.findall(str([q for q in waiting if "vector" not in q]))
+    )
+    with ExitStack() as stack:
+        served = stack.enter_context(gateway(tmp_path, default_sanitizer, "fail_closed"))
+        targets = {"nymgate-gateway": [served], "nymgate-sanitizer": [default_sanitizer]}
+        server = stack.enter_context(prometheus(tmp_path, targets))
+        api = stack.enter_context(httpx.Client(base_url=f"{server.url}/api/v1"))
+
+        def all_answered():
+            assert ask(served) == 200 and httpx.get(f"{served.url}/nowhere").status_code == 404
+            for query, legend in list(waiting.items()):
+                reply = api.get("/query", params={"query": re.sub(r"\$__\w+", "1m", query)}).json()
+                if series := reply["data"]["result"]:
+                    assert set(re.findall(r"{{(\w+)}}", legend)) == series[0]["metric"].keys()
+                    del waiting[query]
+            return not waiting
+
+        wait_until(all_answered)
 
 
 def test_prometheus_alerts_when_the_sanitizer_stops(tmp_path):
