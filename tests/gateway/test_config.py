@@ -83,7 +83,7 @@ def test_with_no_providers_the_callers_key_goes_to_its_dialects_home():
 
     def provider_for(path, headers):
         caller = Callers(config).authenticate(headers)
-        return Router(config).route(caller, find_call("POST", path), "some-model", None).provider
+        return Router(config).route(caller, find_call("POST", path), "some-model", None)[0].provider
 
     assert provider_for("/v1/messages", {"x-api-key": "own"}) == "anthropic"
     assert provider_for("/v1/embeddings", {"authorization": "Bearer own"}) == "openai"
