@@ -90,9 +90,7 @@ def command(
     scope = Scope(Tenant(**tenant), model, route, provider, types)
     settings = setup.settings
     engine = Engine(setup.detector, setup.policy, load_keys(settings.placeholder_key_env, settings.state_dir))
-    job = Job(
-        engine, scope, encoding, max_bytes=settings.max_body_bytes, as_text=as_text, keeps_text=shows_text
-    )
+    job = Job(engine, scope, encoding, settings, as_text=as_text, keeps_text=shows_text)
     with scan_output.progress_bar(sum(each.size for each in inputs)) as advance:
         reports = scan_all(job, inputs, advance)
     if as_json:

@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from nymgate.common.logs import describe
 from nymgate.contract.envelopes import Blocked
+from nymgate.core.attachments.reader import Results
 from nymgate.core.engine import Engine
 from nymgate.core.policy.resolve import Scope
 from nymgate.core.preview.highlights import Found
@@ -21,8 +22,10 @@ from nymgate.core.preview.previewer import Preview
 from nymgate.core.preview.source import Source
 from nymgate.core.refusals import Refusal
 from nymgate.core.scanning import Batch, Scanned
+from nymgate.sanitizer.config import ServiceSettings
 
 from .scan_inputs import Input, Unreadable, read
+from .scan_readers import with_readers
 
 T = TypeVar("T")
 Advance = Callable[[float], None]
@@ -46,9 +49,16 @@ class Report(Struct):
 
 class Job:
     def __init__(
-        self, engine: Engine, scope: Scope, encoding: str, *, max_bytes: int, as_text: bool, keeps_text: bool
+        self,
+        engine: Engine,
+        scope: Scope,
+        encoding: str,
+        settings: ServiceSettings,
+        *,
+        as_text: bool,
+        keeps_text: bool,
     ) -> None:
-        self._engine, self._scope, self._encoding, self._max_bytes = engine, scope, encoding, max_bytes
+        self._engine, self._scope, self._encoding, self._settings = engine, scope, encoding, settings
         self._as_text, self._keeps_text = as_text, keeps_text
 
     def report(self, item: Input, share: Share | None = None) -> Report:
@@ -71,10 +81,15 @@ class Job:
 
     def _report(self, item: Input, share: Share | None) -> Report:
         source = Source(
-            read(item, self._encoding, self._max_bytes, as_text=self._as_text), as_text=self._as_text
+            read(item, self._encoding, self._settings.max_body_bytes, as_text=self._as_text),
+            as_text=self._as_text,
         )
-        draft = self._engine.begin(source.content(), source.completed(self._scope))
-        preview = Preview(source, draft.policy, draft.finish(share(draft.scan.batches) if share else ()))
+
+        def attempt(done: Results) -> Preview:
+            draft = self._engine.begin(source.content(), source.completed(self._scope), done=done)
+            return Preview(source, draft.policy, draft.finish(share(draft.scan.batches) if share else ()))
+
+        preview = with_readers(attempt, self._settings.worker_memory_bytes)
         refusal = preview.sanitized.refusal
         return Report(
             item.name,

@@ -63,10 +63,6 @@ class Sanitized:
     def picture(self) -> bytes | None:
         return self.file.picture if self.file else None
 
-    @property
-    def withheld_media(self) -> int:
-        return self.attachments.withheld
-
 
 class Engine:
     """Holds nothing of any request, so threads may share it."""

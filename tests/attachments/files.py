@@ -75,3 +75,13 @@ def encoded(data):
 
 def data_url(data, media_type="application/pdf"):
     return f"data:{media_type};base64,{encoded(data)}"
+
+
+def forms_within_forms(canvas):
+    """A few kilobytes that draw a word a billion times."""
+    for level in range(10):
+        canvas.beginForm(f"f{level}")
+        for _ in range(10):
+            canvas.doForm(f"f{level - 1}") if level else canvas.drawString(9, 9, "word " * 40)
+        canvas.endForm()
+    canvas.doForm("f9")

@@ -153,7 +153,8 @@ def test_a_detector_fault_is_not_clean_either(monkeypatch):
         (NOTE, ["--entities", "credit_card,secret"], 0),
         (NOTE, ["--entities", "EMAIL"], 2),
         (NOTE, ["--encoding", "hex"], 2),
-        ("data:image/png;base64,AAAA", [], 1),
+        ("data:image/png;base64,AAAA", [], 2),
+        ('{"messages": [{"role": "tool", "content": "data:image/png;base64,AAAA"}]}', [], 1),
     ],
 )
 def test_exit_codes(text, options, code):

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nymgate.sanitizer.workers.jobs import Jobs
 from nymgate.sanitizer.workers.process import Pause
-from tests.sanitizer.harness import CARD, EMAIL, NAME, Local, chat
+from tests.sanitizer.harness import CARD, EMAIL, NAME, Local, chat, finished
 
 POLICY = '[policy.entities]\nLOCATION = "observe"\nEMAIL_ADDRESS = "redact"'
 VALUES = [NAME, EMAIL, CARD, "Lisbon", 'Zoë "Z" Hart']
@@ -22,9 +23,11 @@ DATA = st.recursive(
     max_leaves=6,
 )
 IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+FILE = {"type": "file", "file": {"file_data": "SGVsbG8="}}
 BODY = st.lists(DATA, max_size=3) | st.builds(
     lambda text, data: chat(
-        {"role": "user", "content": [IMAGE, {"type": "text", "text": text}]},
+        {"role": "user", "content": [FILE, {"type": "text", "text": text}]},
+        {"role": "tool", "content": [IMAGE]},
         {"role": "tool", "content": json.dumps(data)},
         metadata={"data": data},
     ),
@@ -39,7 +42,7 @@ def local(tmp_path_factory):
 
 
 def preview(local, text, **scope):
-    return json.loads(local.jobs.preview(json.dumps({"text": text, **scope}).encode()).body)
+    return json.loads(finished(local.jobs, Jobs.preview, json.dumps({"text": text, **scope}).encode()).body)
 
 
 def joined(segments):

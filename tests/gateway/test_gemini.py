@@ -117,9 +117,12 @@ def test_inline_data_is_read_or_withheld(gateway, provider, kind):
     returned = {"functionResponse": {"name": "read", "response": {}, "parts": [blob]}}
     provider.script(lambda got: gemini.answer(got.json["contents"][0]["parts"][:1]))
     reply = gateway.http.post(GENERATE, json={"contents": [{"parts": [blob, returned]}]})
+    if kind != "text/csv":
+        assert reply.status_code == 400 and "policy.unscreened_media" in reply.text
+        reply = gateway.http.post(GENERATE, json={"contents": [{"parts": [{"text": "Go on"}, returned]}]})
     own, tools = provider.last.json["contents"][0]["parts"]
     from_tool = base64.b64decode(tools["functionResponse"]["parts"][0]["inlineData"]["data"]).decode()
-    for text in (own["text"], from_tool):
+    for text in (own["text"], from_tool) if kind == "text/csv" else (from_tool,):
         assert EMAIL not in text and ("<EMAIL_ADDRESS_" if kind == "text/csv" else "withheld") in text
     assert (EMAIL in reply.text) == (kind == "text/csv")
 

@@ -173,16 +173,11 @@ def test_the_other_endpoints(client, gateway, provider):
     assert len(provider.requests) == 5
 
 
-def test_media_is_withheld(client, provider):
-    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,cGFzc3BvcnQ="}}
-    client.chat.completions.create(model="m", messages=[{"role": "user", "content": [image]}])
-    client.conversations.create(
-        items=[
-            {"role": "user", "content": [{"type": "input_image", "image_url": "https://example.org/id.png"}]}
-        ]
-    )
-    assert "cGFzc3BvcnQ" not in provider.seen
-    assert "id.png" not in provider.seen
+def test_a_link_to_a_picture_is_refused_in_a_stored_conversation_too(client, provider):
+    image = {"type": "input_image", "image_url": "https://example.org/id.png"}
+    with pytest.raises(openai.BadRequestError, match="never fetched"):
+        client.conversations.create(items=[{"role": "user", "content": [image]}])
+    assert not provider.seen
 
 
 def test_langchain(gateway):

@@ -7,6 +7,7 @@ from tests.sanitizer.harness import CARD, EMAIL, NAME, OTHER, PLACEHOLDER, Local
 
 PIXELS = "iVBORw0KGgoAAAANSUhEUg=="
 DATA_URL = f"data:image/png;base64,{PIXELS}"
+STRIP = '[policy]\nunscreened_media = "strip"'
 
 
 def user(*blocks):
@@ -71,7 +72,8 @@ def test_what_a_tool_returns_is_data_whatever_its_keys(local, record):
         assert (hidden.count(CARD), f"file-{CARD}" in hidden, NAME in hidden) == (1, True, False)
 
 
-def test_a_rerank_document_keeps_its_text_when_its_image_is_withheld(local):
+def test_a_rerank_document_keeps_its_text_when_its_image_is_withheld(tmp_path):
+    local = Local(tmp_path, STRIP)
     hidden = local.hide({"model": "m", "documents": [{"text": f"By {NAME}", "image": PIXELS}]})
     assert PLACEHOLDER.sub("*", json.dumps(hidden["documents"])).startswith(
         '[{"text": "By *\\n[An attachment'
@@ -158,7 +160,7 @@ MEDIA = [
 
 @pytest.mark.parametrize(("block", "text_type"), MEDIA)
 def test_media_is_withheld_blocked_or_allowed(tmp_path, block, text_type):
-    (stripped,) = Local(tmp_path).hide(user(block))["messages"][0]["content"]
+    (stripped,) = Local(tmp_path, STRIP).hide(user(block))["messages"][0]["content"]
     assert stripped.keys() == {"type", "text"} and stripped["type"] == text_type
     assert "policy.unscreened_media" in stripped["text"]
     blocked = Local(tmp_path, '[policy]\nunscreened_media = "block"').sanitize(user(block))

@@ -163,7 +163,7 @@ class Base(Layer):
     allow_public_figures: bool = False
     placeholders: Literal["keyed", "numbered"] = "keyed"
     placeholder_scope: Literal["project", "team", "org", "deployment"] = "project"
-    unscreened_media: Literal["auto", "strip", "block", "allow"] = "strip"
+    unscreened_media: Literal["auto", "strip", "block", "allow"] = "auto"
     # Unset, it acts as "text".
     images: Literal["text", "redact"] | None = None
     # By glob for a tool's name, the types that it gets; "*" stands for all.

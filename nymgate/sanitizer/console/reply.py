@@ -9,6 +9,8 @@ from msgspec import Struct
 
 from nymgate.contract.envelopes import Blocked, Tenant
 from nymgate.contract.wire import decode
+from nymgate.core.attachments.model import File
+from nymgate.core.attachments.reader import Results
 from nymgate.core.engine import Engine
 from nymgate.core.policy.resolve import EffectivePolicy, Policy, Scope
 from nymgate.core.policy.settings import Profile, Rule
@@ -26,8 +28,15 @@ MAX_PASTE_BYTES = 8 * 1024 * 1024
 _opens_like_json = re.compile(r"""[\s\ufeff]*+(?:\{\s*+["'“]|\[\s*+[{"])""").match
 
 
+class Upload(Struct):
+    name: str
+    # In base64.
+    data: str
+
+
 class Question(Struct):
     text: str
+    file: Upload | None = None
     tenant: Tenant = Tenant()
     model: str = ""
     route: str = ""
@@ -56,20 +65,23 @@ class PreviewReply(Struct):
     blocked: Blocked | None = None
     note: str | None = None
     withheld_media: int = 0
+    picture: bytes | None = None
     findings: list[Found] = []
     written: list[Segment] = []
     sent: list[Segment] = []
     returned: list[Segment] = []
 
 
-def begin_preview(engine: Engine, body: bytes) -> tuple[list[Batch], Callable[[Iterable[Scanned]], bytes]]:
+def begin_preview(
+    engine: Engine, body: bytes, done: Results
+) -> tuple[list[Batch], Callable[[Iterable[Scanned]], bytes]]:
     """The batches that are to be scanned, and the function that turns their results into the reply."""
     question = decode(body, QUESTION)
-    source = Source(question.text)
+    source = Source(File(question.file.data, name=question.file.name) if question.file else question.text)
     scope = question.scope(source)
     policy = engine.policy.resolve(scope)
     try:
-        draft = engine.begin(source.content(), scope)
+        draft = engine.begin(source.content(), scope, done=done)
     except Refusal as refusal:
         blocked = refusal.blocked
         return [], lambda _: _reply(source, engine.policy, policy, blocked)
@@ -93,7 +105,10 @@ def _reply(source: Source, whole: Policy, policy: EffectivePolicy, outcome: Prev
     else:
         reply.findings, reply.written = outcome.findings(), outcome.written()
         reply.sent, reply.returned = outcome.sent(), outcome.returned()
-        reply.withheld_media = outcome.sanitized.withheld_media
+        reply.withheld_media, reply.picture = (
+            outcome.sanitized.attachments.withheld,
+            outcome.sanitized.picture,
+        )
         if outcome.sanitized.refusal:
             reply.blocked = outcome.sanitized.refusal.blocked
         else:

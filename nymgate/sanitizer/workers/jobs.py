@@ -113,9 +113,17 @@ class Jobs:
     def scan(self, batch: Batch) -> Scanned:
         return self.engine.scanner.scan(batch)
 
-    def preview(self, body: bytes) -> Reply | Pause[Batch, Scanned, Reply]:
-        batches, finish = begin_preview(self._console_engine, body)
-        return finish_or_pause(batches, Jobs.scan_for_preview, lambda scanned: Reply(finish(scanned)))
+    def preview(self, body: bytes, done: Done | None = None) -> Outcome:
+        reading = Round(Jobs.read_for_preview, done, self.setup.settings.attachment_timeout_ms)
+        return reading.attempt(self._preview, body, reading)
+
+    def _preview(self, body: bytes, reading: Round) -> Outcome:
+        batches, finish = begin_preview(self._console_engine, body, reading.results)
+        reply = partial(reading.attempt, lambda scanned: Reply(finish(scanned)))
+        return finish_or_pause(batches, Jobs.scan_for_preview, reply)
+
+    def read_for_preview(self, errand: Errand) -> bytes:
+        return run_errand(self._console_engine, errand)
 
     def scan_for_preview(self, batch: Batch) -> Scanned:
         return self._console_engine.scanner.scan(batch)

@@ -94,13 +94,13 @@ def _run_child(channel: socket.socket, target: object, limits: Limits) -> NoRetu
         os.closerange(channel.fileno() + 1, resource.getrlimit(resource.RLIMIT_NOFILE)[0])
         # Jobs make many small objects and few cycles.
         gc.set_threshold(100_000)
-        _limit_memory(limits.memory_bytes)
+        limit_memory(limits.memory_bytes)
         _serve(channel, target, limits.expected)
     finally:
         os._exit(0)
 
 
-def _limit_memory(allowance: int) -> None:
+def limit_memory(allowance: int) -> None:
     """On Linux, one request cannot take the machine's memory, and when that runs out a worker is killed first."""
     with suppress(OSError, ValueError):
         data_pages = int(Path("/proc/self/statm").read_text().split()[5])

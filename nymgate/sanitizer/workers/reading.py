@@ -1,7 +1,8 @@
 """Attachments are read in errands, so that a slow file holds up no scan, and a reader's crash costs only that file."""
 
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from nymgate.contract.envelopes import Tenant
@@ -20,10 +21,11 @@ _OCR_BYTES = 256 * 1024 * 1024
 Done = dict[bytes, bytes | Failed]
 Errand = tuple[Tenant, Task]
 
+CRASHED = Failure("its reader crashed or hung")
 _FAILURES = {
     "deadline": Failure("reading it took longer than sanitizer.attachment_timeout_ms", is_lasting=False),
     "memory": Failure(OUT_OF_MEMORY),
-    "fault": Failure("its reader crashed or hung"),
+    "fault": CRASHED,
 }
 
 
@@ -53,9 +55,15 @@ def run_errand(engine: Engine, errand: Errand) -> bytes:
     tenant, task = errand
     if isinstance(task, ReadPicture):
         allow_growth(_OCR_BYTES)
-    # Nothing handles this signal, so it ends the worker even in the middle of native code.
+    with limited_cpu():
+        return engine.shelf(tenant).run(task)
+
+
+@contextmanager
+def limited_cpu() -> Iterator[None]:
+    # Nothing handles this signal, so it ends the process even in the middle of native code.
     signal.setitimer(signal.ITIMER_PROF, MAX_CPU_SECONDS)
     try:
-        return engine.shelf(tenant).run(task)
+        yield
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)

@@ -14,7 +14,7 @@ export function drawFailure({ title, message, isDown }, onRetry) {
   byId("findings").replaceChildren(empty("The text was not scanned."));
   byId("status").textContent = "Not scanned.";
   byId("timing").textContent = "";
-  byId("note").hidden = byId("count").hidden = byId("copy").disabled = true;
+  byId("picture").hidden = byId("note").hidden = byId("count").hidden = byId("copy").disabled = true;
   byId("policy-stale").hidden = !byId("policy").firstChild;
 }
 
@@ -23,13 +23,15 @@ export function drawResult(reply, view) {
   const text = joined(reply[view]);
   const shown = reply[view].map(shortened);
   const fits = drawSegments(byId("output"), shown, findings) === undefined && joined(shown) === text;
+  byId("picture").hidden = !reply.picture || view !== "sent";
+  if (reply.picture) byId("picture").src = `data:image/png;base64,${reply.picture}`;
   const notices = [];
   if (blocked) {
     const culprit = findings.find(({ mode }) => mode === "block");
     const title = `${blocked.rule ? "Blocked" : "Refused"}: the provider gets nothing`;
     notices.push(notice("stop", title, `${blocked.message}${culprit ? ` The first is in line ${culprit.line}.` : ""}`));
     notices[0].append(element("code", "", blocked.code));
-  } else if (!text) {
+  } else if (!text && !reply.picture) {
     notices.push(empty(view === "sent" ? "The sanitized text appears here as you type." : "The restored text appears here."));
   }
   if (notJson) {

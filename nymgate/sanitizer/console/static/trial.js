@@ -4,18 +4,23 @@ import { call } from "./api.js";
 import { byId, counted, joined } from "./dom.js";
 import { Editor } from "./editor.js";
 import { EXAMPLES } from "./examples.js";
+import { onFile } from "./files.js";
 import { describe, drawFindings } from "./findings.js";
 import { drawFailure, drawModes, drawPolicy, drawResult } from "./panels.js";
 import { offerScopes, onScope, scope } from "./scope.js";
 
 const PAUSE_MS = 90;
 const RETRY_MS = 3000;
+// Reading attachments may take the sanitizer two minutes.
+const READING_MS = 130_000;
 const input = byId("input");
 const editor = new Editor(input, byId("backdrop"));
 const tabs = { sent: byId("tab-sent"), returned: byId("tab-returned") };
 const caretHint = byId("caret").firstChild;
 
 let reply = null;
+// Until its text is edited.
+let file;
 let view = "sent";
 let timer;
 let asking = false;
@@ -42,7 +47,9 @@ async function refresh() {
   if (asking || !stale) return;
   [asking, stale] = [true, false];
   const started = performance.now();
-  const outcome = await call("preview", { text: input.value.toWellFormed(), ...scope() });
+  const given = file ? { text: "", file } : { text: input.value.toWellFormed() };
+  const patience = file || /base64|inline_?data/i.test(input.value) ? READING_MS : undefined;
+  const outcome = await call("preview", { ...given, ...scope() }, patience);
   asking = false;
   if (!outcome.reply) showFailure(outcome);
   if (stale) return refresh();
@@ -53,7 +60,10 @@ async function refresh() {
 function show(fresh, milliseconds) {
   reply = fresh;
   byId("result").ariaBusy = "false";
-  editor.show(reply.written, reply.findings);
+  // A textarea knows one kind of line break.
+  const written = file ? reply.written.map(([text, index]) => [text.replace(/\r\n?/g, "\n"), index]) : reply.written;
+  if (file) input.value = joined(written);
+  editor.show(written, reply.findings);
   byId("reading").hidden = !reply.is_json;
   byId("timing").textContent = input.value && `${Math.round(milliseconds).toLocaleString("en")} ms`;
   drawResult(reply, view);
@@ -98,12 +108,26 @@ function showView(name) {
   showCaret();
 }
 
+function setFile(chosen) {
+  file = chosen;
+  byId("file-name").hidden = !file;
+  byId("file-name").textContent = file?.name ?? "";
+}
+
 onScope(changed);
-input.addEventListener("input", () => changed());
+onFile((chosen) => {
+  setFile(chosen);
+  rescan();
+}, showFailure);
+input.addEventListener("input", () => {
+  setFile();
+  changed();
+});
 document.addEventListener("selectionchange", () => document.activeElement === input && showCaret());
 
 for (const button of document.querySelectorAll("[data-example]")) {
   button.addEventListener("click", () => {
+    setFile();
     editor.replace(EXAMPLES[button.dataset.example]);
     rescan();
   });
