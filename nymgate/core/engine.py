@@ -35,6 +35,7 @@ from .rewrite.locate import locate
 from .rewrite.memory import Memory, MemoryStore, Recalled
 from .rewrite.rewriter import Change, Rewriter
 from .rewrite.widening import widen_schemas
+from .rewrite.written_parts import with_written_parts
 from .scanning import NoCache, Scanned, Scanner, SpanCache
 
 _is_type_name = re.compile(r"[A-Za-z][A-Za-z_]{0,63}").fullmatch
@@ -225,7 +226,9 @@ class Draft:
         spans = self.scan.spans(scanned_elsewhere)
         if self._screening:
             self._screening.add_suspects(spans)
-        return locate(self._document, spans, self.policy, inherited, self._recall(), self._existing())
+        document, existing = self._document, self._existing()
+        located = locate(document, spans, self.policy, inherited, self._recall(), existing)
+        return with_written_parts(located, document, inherited, self.policy, existing)
 
     def _to_screen(self) -> list[Attachment]:
         found = self._document.attachments

@@ -163,6 +163,21 @@ def test_any_conversation_restores_exactly_and_keeps_its_earlier_bytes(local, tu
     assert texts(local.hide(answered(turns[0]))) == texts(reply["content"])[:1]
 
 
+@pytest.mark.parametrize("is_signed", [False, True])
+def test_an_everyday_word_that_a_mark_gave_goes_back_as_that_mark(tmp_path, is_signed):
+    local = Local(tmp_path, finds={"Mark Brown": "PERSON"})
+    reply = local.sanitize(chat("Greet Mark Brown"), **ASK)
+    person = CODE.search(texts(reply["content"])[0])[0]
+    written = [{"type": "text", "text": f"Hi {person}.first, Mr {person}.last, mark the date."}]
+    written += [{"type": "thinking", "thinking": "Hm.", "signature": "c2ln"}] * is_signed
+    answer = local.restore(reply, {"role": "assistant", "content": written})["content"]
+    assert answer["content"][0]["text"] == "Hi Mark, Mr Brown, mark the date."
+    assert texts(local.hide(chat("Greet Mark Brown", answer, "Mark it done")))[1:] == [
+        written,
+        "Mark it done",
+    ]
+
+
 def test_the_system_prompt_does_not_change_with_the_first_message(local):
     system = {"role": "system", "content": "You work for Maria."}
     assert texts(local.hide(chat(system, "I am Maria Keller")))[0] == texts(local.hide(chat(system, "Hi")))[0]

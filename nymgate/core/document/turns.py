@@ -25,6 +25,8 @@ class Turns:
     answers: list[int] = field(default_factory=list)
     # The same for the messages that hold a signed block. What precedes one can no longer change.
     signed: list[int] = field(default_factory=list)
+    # The leaves of each message that the model wrote.
+    by_model: list[range] = field(default_factory=list)
 
     def since(self, index: int, reach: Reach) -> int:
         """The first leaf in which a value found at `index` is hidden."""

@@ -163,6 +163,8 @@ class Document:
             self._giver = Giver.MODEL if in_answer else Giver.USER
             self._walk(items, index, TABLE.body[field], field, 2)
             self._giver = Giver.USER
+            if in_answer:
+                self.turns.by_model.append(range(self._message_start, len(self.leaves)))
             in_preamble = in_preamble and message.get("role") in TABLE.system_roles
             if in_preamble:
                 self.turns.start = len(self.leaves)
