@@ -71,6 +71,11 @@ def test_without_the_extra_a_picture_names_it(monkeypatch):
     monkeypatch.setattr(tasks, "model_folder", lambda: None)
     assert "needs the ocr extra" in read(png(*LINES)).problem
     assert read(pdf("Typed")).text == "Typed\n"
+    empty, scanned = (
+        lambda canvas: canvas.rect(0, 0, 9, 9),
+        lambda canvas: canvas.drawImage(ImageReader(drawn(*LINES)), 0, 0, 600, 800),
+    )
+    assert [gap.matters for gap in read(pdf("Typed", empty, scanned)).gaps] == [False, True]
 
 
 @pytest.mark.parametrize(

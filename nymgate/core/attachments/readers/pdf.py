@@ -81,22 +81,24 @@ def _opened(data: bytes) -> Any:
 
 
 def _page(document: Any, page: Any, index: int, seen: set[bytes] | None, budget: Budget) -> Iterator[Part]:
-    def as_picture(box: tuple[float, ...] | None = None) -> Picture:
+    def as_picture(box: tuple[float, ...] | None = None, *, is_scan: bool = False) -> Picture:
         with closing(pdfium.PdfDocument.new()) as single:
             single.import_pages(document, [index])
             if box:
                 single[0].set_cropbox(*box)
             single.save(saved := io.BytesIO())
         budget.unpacked.spend(saved.tell())
-        return Picture(saved.getvalue(), is_pdf=True, is_scan=box is None)
+        return Picture(saved.getvalue(), is_pdf=True, is_scan=is_scan)
 
     fragments, frame = fragments_of(page)
     printed = "".join(each.text for each in fragments)
     images = list(_images(page)) if seen is not None else []
     is_scan = sum(share for _, _, share in images) > _WHOLE_PAGE and len(printed) < _STAMP_CHARACTERS
-    is_drawn = not printed and raw.FPDFPage_CountObjects(page) > 0
-    if is_scan or is_drawn or 10 * len(_garbage(printed)) > len(printed):
-        yield as_picture()
+    is_garbled = 10 * len(_garbage(printed)) > len(printed)
+    # Letters may be drawn as shapes. A shape or two are more likely the backdrop of an empty page.
+    shapes = 0 if printed else raw.FPDFPage_CountObjects(page)
+    if is_scan or is_garbled or shapes:
+        yield as_picture(is_scan=is_scan or is_garbled or shapes > 2)
         fragments, images = [], []
     comments = list(_annotations(document, page, frame, fragments))
     if fragments:
