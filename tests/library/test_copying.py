@@ -35,13 +35,14 @@ def make_file(rng):
         "customer_id": rng.randrange(10**7, 10**8),
         "url": f"https://db.example.org/login?token={word(rng)}{word(rng)}{word(rng)}",
     }
+    both = pieces + key_lines
     return rng.choice(
         [
-            (json.dumps(record, indent=rng.choice([None, 2]), ensure_ascii=rng.random() < 0.7), key_lines),
-            (json.dumps({"body": json.dumps(record)}), key_lines),
-            (json.dumps(record).replace("/", "\\/"), []),
-            (f"# by {name}\nDB_PASSWORD={password}\nHOME_DIR=C:\\Users\\app", pieces[:1]),
-            (f"DATABASE_URL=postgres://app:{pieces[0]}${pieces[1]}@db.example.org/app", pieces[:1]),
+            (json.dumps(record, indent=rng.choice([None, 2]), ensure_ascii=rng.random() < 0.7), both),
+            (json.dumps({"body": json.dumps(record)}), both),
+            (json.dumps(record).replace("/", "\\/"), both),
+            (f"# by {name}\nDB_PASSWORD={password}\nHOME_DIR=C:\\Users\\app", pieces),
+            (f"DATABASE_URL=postgres://app:{password}@db.example.org/app", pieces),
             (f"owner: {name}\nkey: |\n  " + key.replace("\n", "\n  "), key_lines),
             (key.replace("\n", "\r\n"), key_lines),
             (f"name,email\n{name},{word(rng)}@example.org\n![{name}](https://img.example.org/a.png)", []),

@@ -1,12 +1,14 @@
 """A restored value stays hidden, and what is remembered changes no turn that has been sent."""
 
 import json
+import re
 import time
 
 import httpx
 import pytest
 
-from nymgate.contract.envelopes import Tenant
+from nymgate.contract.envelopes import StreamLine, Tenant
+from nymgate.core.policy.resolve import Scope
 from tests.sanitizer.harness import FINDS, NAME, PLACEHOLDER, Local, chat, post
 from tests.support import services
 
@@ -42,6 +44,9 @@ def starred(local, content, **fields):
         ("PASSWORD=summer", "in summer", None),
         ("Will said so", "Will it?", None),
         ("Ann sent it", "ann, Ann", "ann, *"),
+        ("PASSWORD=base64:Zk3pQ9vLx2Rt", "import base64", None),
+        ("PASSWORD=pbkdf2_sha256$260000$Qm3xT8vLp2", "pbkdf2_sha256(260000), sha256", None),
+        ("PASSWORD=hunter2:Zk3pQ9vLx2Rt", "user hunter2", "user *"),
     ],
 )
 def test_a_restored_value_is_hidden_when_it_returns(local, first, later, expected):
@@ -50,6 +55,32 @@ def test_a_restored_value_is_hidden_when_it_returns(local, first, later, expecte
     assert starred(local, later) == (expected or later)
     if expected:
         restore_all(local, later)
+
+
+@pytest.mark.parametrize("size", [1, 4, 1000])
+@pytest.mark.parametrize(
+    "first", [f"PASSWORD={SECRET}", "PASSWORD=KqzvTrwp", "pin: 4821", "PASSWORD=aB3$x9$Q7"]
+)
+@pytest.mark.parametrize("answer", ["unzip -qP{0} a.zip; unzip -qP{0} b.zip", "see {0}abc."])
+def test_a_value_restored_within_a_word_is_hidden_when_it_returns(tmp_path, first, answer, size):
+    local = Local(tmp_path)
+    engine = local.jobs.engine
+    sanitized = engine.begin(first, Scope(Tenant())).finish()
+    answer = answer.format(re.split("=| ", sanitized.content)[-1])
+    restorer = engine.restorer(sanitized.mapping)
+    channel = restorer.channel(StreamLine(0, "0/content"))
+    restored = "".join(channel.feed(answer[at : at + size]) for at in range(0, len(answer), size))
+    restored += channel.close()
+    engine.remember(restorer.take_newly_restored(), Tenant())
+    assert restored != answer and local.hide(restored) == answer
+
+
+@pytest.mark.parametrize(
+    ("value", "escaped", "expected"),
+    [("aB3$x9$Q7", r'"aB3\$x9\$Q7"', r'"*\$*\$*"'), (SECRET, r"grep blue\-heron\-42", r"grep *\*\*")],
+)
+def test_a_finding_is_hidden_where_its_punctuation_is_escaped(local, value, escaped, expected):
+    assert starred(local, f"PASSWORD={value} {escaped}").endswith(f" {expected}")
 
 
 @pytest.mark.parametrize(("name", "later"), [("王小明", "请问王小明在吗"), ("राहुल वर्मा", "कल राहुल वर्मा आए")])

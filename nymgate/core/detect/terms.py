@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable
 
 from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
 
-from .view import normalise
+from .view import View, normalise
 
 # Scripts that set no spaces between words (Thai, kana, Han), and Hangul, which glues particles to names.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -48,9 +48,10 @@ class Terms:
         return found
 
     def find(self, text: str) -> list[tuple[str, int, int]]:
-        if not self.terms:
-            return []
-        view = normalise(text)
+        return self.in_view(normalise(text)) if self.terms else []
+
+    def in_view(self, view: View) -> list[tuple[str, int, int]]:
+        """As `find`, for a text that has been normalised already."""
         found = self.in_normalised(view.text)
         return found if view.is_unchanged else [(term, *view.original(a, b)) for term, a, b in found]
 

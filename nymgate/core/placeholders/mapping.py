@@ -31,6 +31,8 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     # For a part of a value (see parts.py): the values that it is part of, and its escapes if it was written with any.
     wholes: tuple[str, ...] = ()
     spelling: str = ""
+    # Set only on the way from restoring to the memory: the rest of the word that the value was restored in.
+    glued_to: tuple[str, str] | None = None
 
 
 class Outline(Struct, array_like=True):

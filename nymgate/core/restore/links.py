@@ -18,7 +18,8 @@ _MOST_UNREAD = 1024 * 1024
 TOO_MANY = "(too many hosts)"
 
 # What ends a URL. An apostrophe is legal in one, so it counts only where it closes a string in code.
-_END = r"""[\s"`，。、；）]|</|'(?=[,;:)\]}])"""
+# A double quote right after an apostrophe is how a shell writes one: `'"'"'`.
+_END = r"""[\s`，。、；）]|"(?<!'")(?<!'\\")|</|'(?=[,;:)\]}])"""
 _through_last_end = re.compile(rf"(?s:.*)(?:{_END})").match
 _AUTHORITY_END = rf"[/?#]|{_END}"
 _authority_end = re.compile(_AUTHORITY_END).search

@@ -22,6 +22,7 @@ from nymgate.core.placeholders.marks import unmarked
 from nymgate.core.placeholders.occurrences import LONGEST_BACKSLASH_RUN, Occurrence, occurrences
 
 from .conforming import ConformingChannel
+from .glue import Glue
 from .links import Links
 
 _is_answer_channel = re.compile(r"[^/]*/(?:content|text|\d+)").fullmatch
@@ -96,6 +97,11 @@ class Restorer:
             self._ever_restored.add(entry.placeholder)
             self._newly_restored.append(entry)
 
+    def remember_glued(self, entry: Entry, before: str, after: str) -> None:
+        if (in_word := f"{before} {entry.placeholder} {after}") not in self._ever_restored:
+            self._ever_restored.add(in_word)
+            self._newly_restored.append(replace(entry, glued_to=(before, after)))
+
     def _remember_spelling(self, value: str, spelling: str) -> None:
         if spelling != value and (entry := self._by_value.get(value)):
             self._newly_restored.append(replace(entry, value=spelling))
@@ -157,6 +163,7 @@ class Channel:
         self._types = restorer.types_for(tool)
         self._links = Links(is_code=in_json or tool is not None) if restorer.guards_links else None
         self._may_begin_altered = restorer.altered.may_begin_in if restorer.restores_altered else _never
+        self._glue = Glue(restorer.remember_glued)
         self._held = ""
         # The end of what was read before the held text, and of what was released.
         self._context = self._recent = ""
@@ -171,6 +178,7 @@ class Channel:
             text = self._swap(text, is_final)
         else:
             self._context = (self._context + self._read(text))[-CONTEXT:]
+        self._glue.flush()
         recent = self._recent + text
         self._restorer.count_unresolved(recent, len(self._recent))
         self._recent = recent[-shapes.LONGEST_LOOKALIKE :]
@@ -194,7 +202,13 @@ class Channel:
                 break
             if self._links:
                 self._links.skip(unmarked(found.entry.placeholder))
-            restored.append(self._value(found.entry, found) if allowed else text[found.start : found.end])
+            if allowed:
+                restored.append(self._value(found.entry, found))
+                self._glue.restore(found.entry)
+                self._glue.read(found.ending)
+            else:
+                restored.append(text[found.start : found.end])
+                self._glue.read(restored[-1])
             done = found.end
         if not is_final:
             ready = min(ready, self._unfinished_placeholder(text, done))
@@ -217,6 +231,7 @@ class Channel:
     def _read(self, text: str) -> str:
         if self._links:
             self._links.read(text)
+        self._glue.read(text)
         return text
 
     def _may_restore(self, entry: Entry, text: str, start: int, is_final: bool) -> bool | None:

@@ -2,8 +2,8 @@
 
 When a value is restored, a keyed digest of it is stored for the tenant, and another of its first word. A later
 request's words are looked up by their digests. Where one opens a remembered value, the runs of words that start there
-are looked up too. Case, spaces, quotes and escapes do not count, so a value is recognised in code as well. The store
-never holds a value.
+are looked up too. Case, spaces, quotes and escapes do not count, so a value is recognised in code as well. A value
+that was restored within a word is also remembered with that word. The store never holds a value.
 
 What is remembered changes from one turn to the next, but the turns that have been sent must keep their bytes: a signed
 block or a prompt cache depends on them. So a conversation also stores, under a digest of its history, where it recalled
@@ -29,7 +29,7 @@ from nymgate.core.document.walk import Document
 from nymgate.core.keys import Keys
 from nymgate.core.placeholders.mapping import Entry
 
-from .spread import fits_in_place, terms_of
+from .spread import fits_in_place, is_distinctive, terms_of
 
 # A longer value is remembered as overlapping runs of this many words.
 _MOST_WORDS = 8
@@ -57,7 +57,7 @@ class MemoryStore(Protocol):
 
 
 class Recalled(Struct, array_like=True, gc=False):
-    """Format 1. The first place of a remembered value in a request, and the leaf from which it is hidden."""
+    """Format 1. A place of a remembered value in a request, and the leaf from which it is hidden."""
 
     leaf: int
     start: int
@@ -75,6 +75,9 @@ class _Trace(Struct, array_like=True, gc=False):
     # How many marks of punctuation it has before its first word and after its last.
     before: int
     after: int
+    # How many characters of its first and last word belong to the text that it was glued to.
+    glued_before: int = 0
+    glued_after: int = 0
 
 
 _TRACE = msgspec.msgpack.Decoder(_Trace)
@@ -89,10 +92,10 @@ class Memory:
         digest = _Digests(self._key, tenant)
         entries: dict[str, bytes] = {}
         for entry in restored:
-            for term in _terms_to_remember(entry):
-                for first, run, before, after in _runs(term):
+            for before, term, after in _terms_to_remember(entry):
+                for first, run, edges in _runs(before, term, after):
                     key = digest("value", run)
-                    trace = _Trace(entry.entity_type, not entry.is_doubtful, before, after)
+                    trace = _Trace(entry.entity_type, not entry.is_doubtful, *edges)
                     entries[key] = self._seal.close(msgspec.msgpack.encode(trace), key.encode())
                     entries[digest("first", first)] = b"1"
         if entries:
@@ -150,9 +153,10 @@ class Memory:
                 start, end = views[leaf.text].original(*_with_marks(lowered[leaf.text], start, end, trace))
                 since = new_from if trace.is_sure else max(new_from, document.turns.start)
                 value = leaf.text[start:end]
+                # The other places of a value are found from its first, but only where it is a word of its own.
                 if (
                     index >= since
-                    and value not in seen
+                    and (value not in seen or trace.glued_before or trace.glued_after)
                     and fits_in_place(trace.entity_type, leaf.text, start, end)
                 ):
                     seen.add(value)
@@ -190,28 +194,38 @@ class _Digests:
         return digests
 
 
-def _terms_to_remember(entry: Entry) -> Iterator[str]:
-    """Not everyday words, and not the parts of a name: a whole tenant would lose every "Anna" for weeks."""
-    for value in (entry.value, *entry.wholes):
+def _terms_to_remember(entry: Entry) -> Iterator[tuple[str, str, str]]:
+    """Each term, between what it was glued to.
+
+    Not everyday words, and not the parts of a name: a whole tenant would lose every "Anna" for weeks.
+    """
+    before, after = map(lower, entry.glued_to or ("", ""))
+    own = fold(entry.value)
+    # A part of a longer value, such as the `260000` in a password's hash, is no PIN.
+    for value in entry.wholes if entry.wholes and not is_distinctive(own) else (entry.value, *entry.wholes):
         for term, reach in terms_of(value, entry.entity_type):
             if reach is not Reach.TURNS and (entry.entity_type == "SECRET" or term == fold(value)):
-                yield term
+                yield before if term.startswith(own) else "", term, after if term.endswith(own) else ""
 
 
 def _word_pattern(text: str) -> re.Pattern[str]:
     return _ASCII_WORD if text.isascii() else _WORD
 
 
-def _runs(term: str) -> Iterator[tuple[str, str, int, int]]:
-    """The runs of words that a value is remembered as: the first word, the run, and the marks around it."""
-    words = list(_word_pattern(term).finditer(term))
+def _runs(before: str, term: str, after: str) -> Iterator[tuple[str, str, tuple[int, int, int, int]]]:
+    """The runs of words that a value is remembered as: the first word, the run, and its edges as in `_Trace`."""
+    text, opens, closes = before + term + after, len(before), len(before + term)
+    words = [
+        each for each in _word_pattern(text).finditer(text) if opens < each.end() and each.start() < closes
+    ]
     last_start = max(0, len(words) - _MOST_WORDS)
     for first in {*range(0, last_start, _MOST_WORDS - 1), last_start} if words else ():
         run = words[first : first + _MOST_WORDS]
         start, end = run[0].start(), run[-1].end()
-        before = _drop_quoting("", term[:start]) if first == 0 else ""
-        after = _drop_quoting("", term[end:]) if first == last_start else ""
-        yield run[0][0], _drop_quoting("", term[start:end]), len(before), len(after)
+        leading = _drop_quoting("", text[opens:start]) if first == 0 else ""
+        trailing = _drop_quoting("", text[end:closes]) if first == last_start else ""
+        edges = len(leading), len(trailing), max(0, opens - start), max(0, end - closes)
+        yield run[0][0], _drop_quoting("", text[start:end]), edges
 
 
 def _candidates(text: str, firsts: set[str]) -> Iterator[tuple[str, int, int]]:
@@ -225,9 +239,10 @@ def _candidates(text: str, firsts: set[str]) -> Iterator[tuple[str, int, int]]:
 
 
 def _with_marks(text: str, start: int, end: int, trace: _Trace) -> tuple[int, int]:
-    """Takes in the punctuation that the value begins or ends with, as far as the text has any."""
+    """Takes in the value's outer punctuation, as far as the text has any, and leaves out what it was glued to."""
     before = _marks(text[max(0, start - _MOST_MARKS) : start][::-1], trace.before)
-    return start - before, end + _marks(text[end : end + _MOST_MARKS], trace.after)
+    after = _marks(text[end : end + _MOST_MARKS], trace.after)
+    return start - before + trace.glued_before, end + after - trace.glued_after
 
 
 def _marks(text: str, count: int) -> int:

@@ -30,6 +30,14 @@ _is_unspaced = re.compile(f"[{UNSPACED}]{{2}}").fullmatch
 # A shell cuts a secret at the first kind of character, and other programs at any punctuation.
 _cutters = (re.compile(r"""[^\s"'`$\\&|;<>()]{6,}""").findall, re.compile(r"[^\W_]{6,}").findall)
 _has_digit_or_inner_capital = re.compile(r"\d|[a-z][A-Z]").search
+# A secret may say how it was made, as `base64:…` and `pbkdf2_sha256$…` do. Ordinary code says the same.
+_names_a_format = re.compile(
+    r"(?:(?:base|sha|md|aes|pbkdf|argon|blake|chacha|oauth|rsa|ed|secp|utf|[ehr]s)"
+    r"(?:[1258]|16|20|32|58|64|85|128|192|224|256|384|512|2048|4096|25519)(?:[bdis]|id|url)?[_-]?)+"
+    r"|-+(?:begin|end) [a-z0-9 ]+-+"
+).fullmatch
+# As a shell or a regular expression wants it: `k\.vos`, `Tq8\&wren`.
+_escapes_of_punctuation = re.compile(r"\\(?=[^\w\\\n]|_)").finditer
 _is_line_number = re.compile(r"(?m)^[ +>-]*\d+(?:[\t→]|[:|] )").match
 
 
@@ -77,13 +85,19 @@ class KnownValues:
         if not self._since:
             return []
         if (matches := self._matches.get(text)) is None:
-            matches = self._matches[text] = self._terms.find(text)
+            matches = self._matches[text] = self._search(text)
         return [
             Hit(start, end, entity_type, 0.0, False, term in self._sure)
             for term, start, end in matches
             for entity_type, since in self._since[term].items()
             if since <= position and self._fits(term, entity_type, text, start, end, is_field_name)
         ]
+
+    def _search(self, text: str) -> list[tuple[str, int, int]]:
+        view = normalise(text)
+        escapes = [each.span() for each in _escapes_of_punctuation(view.text)] if "\\" in view.text else []
+        found = self._terms.in_view(view)
+        return list(dict.fromkeys(found + self._terms.in_view(view.without(escapes)))) if escapes else found
 
     def _fits(
         self, term: str, entity_type: str, text: str, start: int, end: int, is_field_name: bool
@@ -112,12 +126,12 @@ def fits_in_place(entity_type: str, text: str, start: int, end: int) -> bool:
 def terms_of(value: str, entity_type: str) -> Iterator[tuple[str, Reach]]:
     """What to look for, folded, and how far back each term reaches when the finding is sure."""
     whole = fold(value)
-    if _is_distinctive(whole):
+    if is_distinctive(whole):
         yield whole, Reach.CONVERSATION if whole.isalpha() else Reach.EVERYWHERE
     elif entity_type == "SECRET" and whole:
         yield whole, Reach.CONVERSATION if whole.isdigit() and len(whole) >= _SHORTEST_PIN else Reach.TURNS
     if entity_type == "PERSON":
-        parts = (part for part in _name_parts(whole) if part != whole and _is_distinctive(part))
+        parts = (part for part in _name_parts(whole) if part != whole and is_distinctive(part))
         yield from ((part, Reach.CONVERSATION) for part in parts)
     elif entity_type == "SECRET":
         yield from ((fold(piece), Reach.CONVERSATION) for piece in distinctive_pieces(value))
@@ -130,7 +144,7 @@ def distinctive_pieces(secret: str) -> list[str]:
     return [
         piece
         for piece in pieces
-        if piece != read and _has_digit_or_inner_capital(piece) and _is_distinctive(piece.lower())
+        if piece != read and _has_digit_or_inner_capital(piece) and is_distinctive(piece.lower())
     ]
 
 
@@ -138,9 +152,11 @@ def _is_mixed(term: str) -> bool:
     return any(map(str.isdigit, term)) and any(map(str.isalpha, term))
 
 
-def _is_distinctive(term: str) -> bool:
+def is_distinctive(term: str) -> bool:
     if term.isalpha():
         return (len(term) >= _SHORTEST_WORD or bool(_is_unspaced(term))) and not is_everyday_word(term)
+    if _names_a_format(term[:64]):
+        return False
     characters = _replace_punctuation("", term[:64])
     if characters.isdigit():
         # Round numbers are everywhere.
