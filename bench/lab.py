@@ -64,9 +64,9 @@ class Lab:
             self._kept["stand-ins"] = await self._module("bench.stand_ins")
         return self._kept["stand-ins"]
 
-    async def sanitizer(self, workers: int = 2, ner: str = "bundled") -> Server:
+    async def sanitizer(self, workers: int = 2, ner: str = "bundled", settings: str = "") -> Server:
         port = free_port()
-        config = f'{_sanitizer_table(port, workers)}ner = "{ner}"\n'
+        config = f'{_sanitizer_table(port, workers)}ner = "{ner}"\n{settings}'
         return await self._start([BIN / "nymgate", "sanitizer"], port, config, announcement='"listening"')
 
     async def gateway(

@@ -1,6 +1,6 @@
 """The groups, in the order that they run. Each yields its tables."""
 
-from . import commands, contract, fairness, gateway, growth, presidio_api, sanitize, streams
+from . import activity, commands, contract, fairness, gateway, growth, presidio_api, sanitize, streams
 
 GROUPS = {
     # First, while no other contender shares libraries with these and so lowers their PSS.
@@ -10,6 +10,7 @@ GROUPS = {
     "presidio-api": presidio_api.guardrail,
     "turns": sanitize.turns,
     "contract": contract.endpoints,
+    "activity": activity.share,
     "growth": growth.tenfold,
     "workers": growth.workers,
     "fairness": fairness.fairness,

@@ -23,6 +23,7 @@ class PrivateGateway:
         self._config = load_gateway_config(file)
         self._services: list[Service] = []
         self._is_up = False
+        self.activity_url: str | None = None
         # The services inherit these, so no other program can take a port in between.
         self._listeners = {"gateway": socket.create_server((HOST, 0))}
         if self._config.pii_sanitizer.enabled and self._calls_own_sanitizer():
@@ -39,7 +40,10 @@ class PrivateGateway:
                 with listener:
                     service = await Service.start(name, options, env=env, listener=listener, output=log)
                 self._services.append(service)
-        self._is_up = bool(await open_when_ready(self._services))
+        urls = await open_when_ready(self._services) or {}
+        self._is_up = bool(urls)
+        if "sanitizer" in urls:
+            self.activity_url = f"{urls['sanitizer']}/#activity"
         if not self._is_up:
             lines = self._log_path.read_text(errors="replace").splitlines()
             causes = [line.removeprefix("nymgate: ") for line in lines if not line.startswith("{")]

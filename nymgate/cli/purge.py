@@ -6,15 +6,12 @@ import click
 from nymgate.common.config import ConfigFile
 from nymgate.contract.envelopes import Tenant
 
-from .options import config_option
+from .options import config_option, tenant_options
 
 
 @click.command("purge")
 @config_option
-@click.option("--org", help="The tenant's org.")
-@click.option("--team", help="The tenant's team.")
-@click.option("--project", help="The tenant's project.")
-@click.option("--key", help="The tenant's key id.")
+@tenant_options
 @click.option("--all", "everything", is_flag=True, help="Every tenant, callers without one included.")
 @click.option(
     "--only", type=click.Choice(["gateway", "sanitizer"]), help="For services that have separate disks."
@@ -45,6 +42,7 @@ def _purge_sanitizer(file: ConfigFile, tenant: Tenant) -> None:
         click.echo(f"Erased mappings: {state.vault.purge(tenant)}.")
         click.echo(f"Erased cached scans: {state.spans.purge(tenant)}.")
         click.echo(f"Erased digests of restored values: {state.memory.purge(tenant)}.")
+        click.echo(f"Erased counts of activity: {state.activity.purge(tenant)}.")
     except StoreError as error:
         raise click.ClickException(f"the vault cannot be used ({error})") from None
 

@@ -13,6 +13,7 @@ import click
 from nymgate.common.config import ConfigFile
 
 from .clients import Launch, prepare
+from .consoles import listed
 from .options import config_option
 from .private_gateway import PrivateGateway
 from .run_summary import RunSummary
@@ -51,7 +52,12 @@ async def _run(file: ConfigFile, words: list[str], folder: Path) -> int:
     client = _Client()
     try:
         await gateway.start(launch.relays)
-        status = await client.run(launch)
+        if warning := RunSummary(log_path).observing:
+            _say(warning)
+        if gateway.activity_url:
+            _say(f"Watch the requests at {gateway.activity_url}")
+        with listed(gateway.activity_url):
+            status = await client.run(launch)
     finally:
         dead = await gateway.stop()
     summary = RunSummary(log_path)

@@ -13,6 +13,7 @@ _PROBES = ("websocket_unsupported", "unknown_path")
 class RunSummary:
     def __init__(self, log_path: Path) -> None:
         self._requests = 0
+        self.observing = ""
         self._totals: dict[str, dict[str, int]] = {}
         self._troubles: Counter[str] = Counter()
         with log_path.open(errors="replace") as log:
@@ -48,6 +49,10 @@ class RunSummary:
             self._requests += code not in _PROBES and entry["endpoint"] != "models"
             if code and code not in _PROBES:
                 self._troubles[code] += 1
+        elif entry["event"] == "observe_only":
+            self.observing = (
+                f"observe_only is on in {' and '.join(entry['bases'])}: there, nothing is hidden."
+            )
         elif entry["level"] in ("warning", "error"):
             self._troubles[entry["event"]] += 1
 

@@ -27,6 +27,7 @@ async def watch_config(
     apply: Callable[[ConfigFile], Awaitable[None]],
     registry: CollectorRegistry,
     other_files: Callable[[], Iterable[Path]] = tuple,
+    show_problems: Callable[[tuple[str, ...]], None] = lambda problems: None,
 ) -> None:
     """Run until cancelled. `apply` raises ConfigError to keep the old config."""
     healthy = Gauge("nymgate_config_reload_ok", "0 while the config file is rejected.", registry=registry)
@@ -48,7 +49,9 @@ async def watch_config(
         if hangup.is_set() or before == seen != applied:
             hangup.clear()
             applied = seen
-            healthy.set(await _reload(path, apply, may_be_empty=not started_with.tables))
+            problems = await _reload(path, apply, may_be_empty=not started_with.tables)
+            healthy.set(not problems)
+            show_problems(problems)
 
 
 def log_reloaded(weakened: list[str], needs_restart: list[str]) -> None:
@@ -63,7 +66,10 @@ def _is_unchanged(file: ConfigFile) -> bool:
         return False
 
 
-async def _reload(path: Path, apply: Callable[[ConfigFile], Awaitable[None]], *, may_be_empty: bool) -> bool:
+async def _reload(
+    path: Path, apply: Callable[[ConfigFile], Awaitable[None]], *, may_be_empty: bool
+) -> tuple[str, ...]:
+    """Returns why the file was rejected, if it was."""
     try:
         file = ConfigFile.read(path)
         # A full disk or a failed `render > file` would otherwise drop every rule and key.
@@ -72,11 +78,11 @@ async def _reload(path: Path, apply: Callable[[ConfigFile], Awaitable[None]], *,
         await apply(file)
     except ConfigError as error:
         log(logging.ERROR, "config_rejected", problems=error.problems, effect="the old config stays in force")
+        return error.problems
     except Exception as error:
         log(logging.ERROR, "config_rejected", error=error, effect="the old config stays in force")
-    else:
-        return True
-    return False
+        return (f"{path}: it could not be applied; the log says where that failed",)
+    return ()
 
 
 def stamps(*paths: Path) -> list[tuple[int, int, int]]:

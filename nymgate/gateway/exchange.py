@@ -70,7 +70,14 @@ class SanitizedRequest:
     inherited: bool = False
     """Whether the sanitizer still had the earlier turns' mapping."""
     failed_open: bool = False
-    """Forwarded unsanitized under fail_open, and so neither cached nor captured."""
+    """Forwarded unsanitized under fail_open."""
+    observed: bool = False
+    """The policy has left values in it, or would leave any."""
+
+    @property
+    def may_be_kept(self) -> bool:
+        """Whether it and its answer may be cached and captured."""
+        return not (self.failed_open or self.observed)
 
 
 @dataclass(slots=True)

@@ -90,19 +90,21 @@ class Metrics:
         counter.inc()
         histogram.observe(seconds)
 
-    def count_findings(self, direction: Direction, findings: Iterable[Finding]) -> dict[str, int]:
-        """Returns the counts by type, which are safe to log."""
-        counts: dict[str, int] = {}
+    def count_findings(self, direction: Direction, findings: Iterable[Finding]) -> dict[str, dict[str, int]]:
+        """Returns fields that are safe to log: the counts by type of what was hidden, and of what was observed."""
+        fields: dict[str, dict[str, int]] = {}
+        prefix = "response_" if direction == "response" else ""
         for finding in findings:
             count = finding.count if 0 < finding.count < 2**32 else len(finding.placeholders)
             name = self._bounded_type(finding.entity_type)
+            counts = fields.setdefault(prefix + ("observed" if finding.mode == "observe" else "findings"), {})
             counts[name] = counts.get(name, 0) + count
             self._findings.labels(direction, name).inc(count)
             if self.run_totals and direction == "request":
                 self.run_totals.add(name, finding)
             if finding.mode != "observe":
                 self.redacted.inc(count)
-        return counts
+        return fields
 
     def _outcome(self, endpoint: str, status: int) -> tuple[Counter, Histogram]:
         key = endpoint, status // 100

@@ -42,7 +42,7 @@ async def proxy(
         if answer.ok:
             await runtime.chains.record_answer(exchange, history, link, answer)
         capture = runtime.config.logging.payload_capture
-        if capture.enabled and call.endpoint.body and not sanitized.failed_open:
+        if capture.enabled and call.endpoint.body and sanitized.may_be_kept:
             runtime.capture.watch(capture, runtime.config.capture_path, exchange, attempt.outbound, answer)
 
         restoration = None
@@ -102,7 +102,7 @@ async def _prepare(
         document.uploads,
         own_key,
     )
-    is_cacheable = not (sanitized.failed_open or history.continues or history.references.stores_answer)
+    is_cacheable = sanitized.may_be_kept and not (history.continues or history.references.stores_answer)
     link = history.link_after(sanitized, destination.provider)
     return Attempt(exchange, plan, sanitized, link, outbound, is_cacheable)
 

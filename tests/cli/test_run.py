@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import psutil
 import pytest
 
@@ -52,7 +53,14 @@ sys.exit(7)
         second = start(tmp_path, other, ASK + 'ask("OPENAI_API_BASE", "/chat/completions")', EMAILS)
         assert json.loads(second.communicate()[0]) == {"echo": EMAILS} and second.returncode == 0
         family = psutil.Process(first.pid).children(recursive=True)
+        report = subprocess.run(
+            [BIN / "nymgate", "report"], env={"HOME": str(tmp_path)}, capture_output=True, text=True
+        )
+        console = report.stderr.split()[-1]
+        shown = httpx.post(console.replace("#", "console/"), json={}).json()
+        assert shown["summary"]["totals"]["request"] >= 2 and "<EMAIL_ADDRESS_" in str(shown["latest"])
         assert first.communicate("typed\n")[1].splitlines() == [
+            f"nymgate: Watch the requests at {console}",
             "typed",
             "nymgate: 2 requests went through the gateway.",
             "nymgate: Hidden: EMAIL_ADDRESS 2",
@@ -95,6 +103,17 @@ input()
     *_, problems, log = run.communicate()[1].splitlines()
     assert problems == "nymgate: Problems: pii_blocked 1"
     assert "pii_blocked" in Path(log.removeprefix("nymgate: The log is in ")).read_text()
+
+
+def test_observed_values_are_never_called_hidden(tmp_path, provider):
+    program = ASK + 'ask("OPENAI_BASE_URL", "/chat/completions")'
+    said = start(tmp_path, provider, program, EMAILS, config="[policy]\nobserve_only = true").communicate()[1]
+    warning, _, _, *summary = said.splitlines()
+    assert "observe_only is on" in warning and provider.last.prompt == EMAILS
+    assert summary == [
+        "nymgate: Nothing was hidden.",
+        "nymgate: Observed, and sent as it was: EMAIL_ADDRESS 2",
+    ]
 
 
 JOB = """

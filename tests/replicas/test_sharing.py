@@ -37,9 +37,10 @@ def test_a_replica_scans_only_what_no_other_has_seen(cluster):
 def test_an_entry_swapped_in_the_store_lets_nothing_through(cluster):
     one, two = cluster.sanitizers
     post(one, "/sanitize", content="nothing to hide")
-    (nothing_found,) = cluster.store.mget(cluster.store.keys())
+    (nothing_found,) = cluster.store.mget(cluster.store.keys("nymgate:spans*"))
     hidden = post(one, "/sanitize", content=MAIL).json()
-    cluster.store.mset(dict.fromkeys(cluster.store.keys(), nothing_found))
+    entries = [key for key in cluster.store.keys() if b":activity" not in key]
+    cluster.store.mset(dict.fromkeys(entries, nothing_found))
     assert post(two, "/sanitize", content=MAIL).json()["content"] == hidden["content"]
     assert post(two, "/restore", **hidden).status_code == 404
 
@@ -73,11 +74,17 @@ def test_the_store_holds_no_plaintext_and_everything_expires(cluster):
     response_id = turn(cluster, gateway, f"Invoice for {MAIL}").json()["id"]
     assert answer_text(cluster.ask(gateway, MAIL)) == MAIL
     reply = post(cluster.sanitizers[0], "/sanitize", content=MAIL, tenant={"org": "guillemot"}).json()
+    post(cluster.sanitizers[0], "/console/activity")
+    assert "guillemot" in post(cluster.sanitizers[1], "/console/activity").text
     keys = store.keys()
-    assert len({key.split(b":")[1] for key in keys}) == 5, "mappings, digests, spans, chains and answers"
-    stored = b"\n".join([*keys, *store.mget(keys)])
+    assert len({key.split(b":")[1] for key in keys}) == 6, (
+        "mappings, digests, spans, chains, answers, activity"
+    )
+    stored = repr(
+        [(key, store.hgetall(key) if store.type(key) == b"hash" else store.get(key)) for key in keys]
+    )
     secrets = ["farrant", "Invoice", "guillemot", "vk-tern", response_id, reply["restoration_token"]]
-    assert not [each for each in secrets if each.encode() in stored]
+    assert not [each for each in secrets if each in stored]
     assert all(store.ttl(key) > 0 for key in keys)
 
 
@@ -102,4 +109,6 @@ def test_purge_erases_one_tenant_on_every_replica(cluster):
     assert statuses() == [404, 200, 200, 200]
     cluster.store.set("someone:else", "stays")
     purge("--all")
-    assert statuses() == [404] * 4 and cluster.store.keys() == [b"someone:else"]
+    assert statuses() == [404] * 4
+    assert not any(post(server, "/console/activity").json()["summary"]["totals"] for server in (one, two))
+    assert set(cluster.store.keys()) == {b"someone:else", b"nymgate:activity1:head"}

@@ -58,8 +58,10 @@ class SanitizeCalls:
             await give_way(len(reply.content))
             exchange.endpoint.add_note(fields, reply.note, exchange.destination.has_own_system_prompt)
         await give_way(len(reply.content))
-        if counts := self._metrics.count_findings("request", reply.findings):
-            exchange.report["findings"] = counts
+        counts = self._metrics.count_findings("request", reply.findings)
+        exchange.report.update(counts)
+        if reply.observe_only:
+            exchange.report["observe_only"] = True
         if reply.attachments:
             exchange.attachments = exchange.report["attachments"] = reply.attachments
         token = (reply.restoration_token or None) if reversible else None
@@ -72,6 +74,7 @@ class SanitizeCalls:
             reply.findings,
             reply.token_ttl_secs,
             reply.inherited,
+            observed=reply.observe_only or "observed" in counts,
         )
 
     async def sanitize_answer(self, exchange: Exchange, body: bytes) -> bytes:
@@ -95,8 +98,7 @@ class SanitizeCalls:
         return reply
 
     def count_answer_findings(self, exchange: Exchange, findings: Sequence[Finding]) -> None:
-        if counts := self._metrics.count_findings("response", findings):
-            exchange.report["response_findings"] = counts
+        exchange.report.update(self._metrics.count_findings("response", findings))
 
     def answer_not_sanitized(self, exchange: Exchange, reason: str) -> None:
         """By the contract, a buffered answer is still delivered, since it has been paid for. A stream may end."""

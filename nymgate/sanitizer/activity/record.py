@@ -14,9 +14,7 @@ from fnmatch import fnmatchcase
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
-from nymgate.common.logs import loggable_id
 from nymgate.common.sealing import Seal
 from nymgate.common.tenants import tenant_glob, tenant_prefix
 from nymgate.contract.envelopes import Tenant
@@ -93,7 +91,7 @@ class Record:
             head.calls += [
                 (
                     call.time,
-                    self._owned(call.tenant, _encode(replace(call, trace_id=loggable_id(call.trace_id)))),
+                    self._owned(call.tenant, _encode(call)),
                 )
                 for call in batch.calls
                 if call.tenant in kept

@@ -43,7 +43,6 @@ class Call(Struct, gc=False):
     time: float
     tenant: Tenant
     model: str
-    trace_id: str
     happened: list[Happened]
 
 

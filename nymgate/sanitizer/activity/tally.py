@@ -54,7 +54,7 @@ class Tally:
             counts[key] = counts.get(key, 0) + number
             since.setdefault(tenant, now)
         if happened[0] is _REQUEST:
-            self._calls.append(Call(now, tenant, model, reply.trace_id, happened[1:]))
+            self._calls.append(Call(now, tenant, model, happened[1:]))
 
     async def keep_writing(self) -> None:
         while True:
