@@ -39,7 +39,7 @@ def test_an_entry_swapped_in_the_store_lets_nothing_through(cluster):
     post(one, "/sanitize", content="nothing to hide")
     (nothing_found,) = cluster.store.mget(cluster.store.keys("nymgate:spans*"))
     hidden = post(one, "/sanitize", content=MAIL).json()
-    entries = [key for key in cluster.store.keys() if b":activity" not in key]
+    entries = [key for key in cluster.store.scan_iter() if b":activity" not in key]
     cluster.store.mset(dict.fromkeys(entries, nothing_found))
     assert post(two, "/sanitize", content=MAIL).json()["content"] == hidden["content"]
     assert post(two, "/restore", **hidden).status_code == 404
