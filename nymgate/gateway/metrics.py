@@ -27,7 +27,7 @@ class RunTotals:
     def add(self, name: str, finding: Finding) -> None:
         # Where nothing tells values apart, the most that one request had stands for them.
         count = finding.count
-        if finding.placeholders:
+        if finding.placeholders and finding.mode != "redact":
             self._placeholders.setdefault(name, set()).update(finding.placeholders)
             count = len(self._placeholders[name])
         counts = self.counts["observed" if finding.mode == "observe" else "hidden"]
