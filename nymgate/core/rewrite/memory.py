@@ -203,8 +203,9 @@ def _terms_to_remember(entry: Entry) -> Iterator[tuple[str, str, str]]:
     own = fold(entry.value)
     # A part of a longer value, such as the `260000` in a password's hash, is no PIN.
     for value in entry.wholes if entry.wholes and not is_distinctive(own) else (entry.value, *entry.wholes):
+        whole = fold(value)
         for term, reach in terms_of(value, entry.entity_type):
-            if reach is not Reach.TURNS and (entry.entity_type == "SECRET" or term == fold(value)):
+            if reach is not Reach.TURNS and (entry.entity_type == "SECRET" or term == whole):
                 yield before if term.startswith(own) else "", term, after if term.endswith(own) else ""
 
 
