@@ -1,5 +1,6 @@
 """The sanitizer's files come to harm under load."""
 
+import os
 import shutil
 
 from bench.processes import require
@@ -29,9 +30,10 @@ async def lose_state(rig):
         state.unlink()
         seconds.append(await rig.recovery())
 
-        for path in (state / "vault.db", state / "vault.db-wal", state / "vault.db-shm"):
-            with path.open("r+b") as file:
-                file.write(b"\xff" * path.stat().st_size)
+        # All are opened first, since a worker renames them as soon as it meets the damage.
+        for file in [path.open("r+b") for path in state.glob("vault.db*")]:
+            with file:
+                file.write(b"\xff" * os.fstat(file.fileno()).st_size)
         await until(set_aside, "the damaged vault is set aside")
         seconds.append(await rig.recovery())
     require(await rig.readiness() == 200, "it is not ready again")
