@@ -25,8 +25,8 @@ async def serve(port: int, stand_ins: URL) -> None:
             return await response.read()
 
     async def handle(request: web.BaseRequest) -> web.Response:
-        masked = await post(sanitize, _OPENING + await request.content.read() + b"}")
-        answer = await post(provider, masked)
+        sanitized = await post(sanitize, _OPENING + await request.content.read() + b"}")
+        answer = await post(provider, sanitized)
         return web.Response(body=await post(restore, _OPENING + answer + b"}"))
 
     server = await asyncio.get_running_loop().create_server(

@@ -16,7 +16,7 @@ from . import dialects
 from .dialects import EMAIL, PATHS
 from .inputs import Json, Sample
 from .processes import BenchmarkError, Server, require
-from .stand_ins import MASKED, PLAIN
+from .stand_ins import PLAIN, SANITIZED
 
 KEY = f"sk-{secrets.token_hex(24)}"
 _HEADERS = {"authorization": f"Bearer {KEY}", "content-type": "application/json"}
@@ -42,8 +42,8 @@ def envelope(sample: Sample, org: str) -> bytes:
     )
 
 
-def check_answer(answer: str, *, masked: bool = True, restored: bool = True) -> None:
-    require((MASKED if masked else PLAIN) in answer, f"the provider got the wrong text: {answer[:300]}")
+def check_answer(answer: str, *, sanitized: bool = True, restored: bool = True) -> None:
+    require((SANITIZED if sanitized else PLAIN) in answer, f"the provider got the wrong text: {answer[:300]}")
     if restored:
         require(EMAIL in answer and "EMAIL_ADDRESS" not in answer, f"not restored: {answer[:300]}")
 
@@ -79,8 +79,8 @@ class Caller:
         require(not reply.get("blocked"), f"{path} refused: {reply.get('blocked')}")
         return reply
 
-    async def ask(self, gateway: Server, body: bytes, *, masked: bool = True) -> None:
-        check_answer((await self.call(gateway, PATHS["chat"], body)).decode(), masked=masked)
+    async def ask(self, gateway: Server, body: bytes, *, sanitized: bool = True) -> None:
+        check_answer((await self.call(gateway, PATHS["chat"], body)).decode(), sanitized=sanitized)
 
     async def tokens(self, gateway: Server, dialect: str, body: Json) -> AsyncIterator[str]:
         async with self._session.post(gateway.url + PATHS[dialect], data=encode(body)) as response:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from .inputs import Json
 
 EMAIL = "imke.brandvold@example.org"
-# The provider quotes what it finds here, and says whether it was masked.
+# The provider quotes what it finds here, and says whether it was sanitized.
 CLOSING = f"\nSend the reply to {EMAIL} only."
 PATHS = {
     "chat": "/v1/chat/completions",

@@ -70,12 +70,12 @@ class Lab:
         return await self._start([BIN / "nymgate", "sanitizer"], port, config, announcement='"listening"')
 
     async def gateway(
-        self, sanitizer: Server, tables: str = "", stream_version: str = "1.1", *, screens: bool = False
+        self, sanitizer: Server, tables: str = "", stream_version: str = "1.1", *, both_ways: bool = False
     ) -> Server:
         port = free_port()
         config = f"""{await self._routing(port)}{tables}{_pii_table(sanitizer)}
-direction = "{"both" if screens else "request"}"
-streaming = "{"sanitize" if screens else "restore"}"
+direction = "{"both" if both_ways else "request"}"
+streaming = "{"sanitize" if both_ways else "restore"}"
 restore_stream_url = "{sanitizer.url}/restore-stream"
 stream_http_version = "{stream_version}"
 """

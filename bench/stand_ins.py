@@ -21,7 +21,7 @@ from .dialects import EMAIL
 from .inputs import Json
 
 TOKENS_PER_SECOND = 20
-MASKED, PLAIN = "It came masked.", "It came plain."
+SANITIZED, PLAIN = "It came sanitized.", "It came plain."
 _PLACEHOLDER = "<EMAIL_ADDRESS_1>"
 # Nymgate adds this to the system prompt, as it does the real note. Rolter ignores it.
 _NOTE = "Copy every label in angle brackets exactly as it stands. " * 6
@@ -43,7 +43,7 @@ class _Envelope(msgspec.Struct):
 
 def answer_to(addressee: str, tokens: int) -> list[str]:
     """Tokens of four characters. The addressee comes about once in 55, cut up like any other text."""
-    text = f"{PLAIN if addressee == EMAIL else MASKED} Dear {addressee}, "
+    text = f"{PLAIN if addressee == EMAIL else SANITIZED} Dear {addressee}, "
     text += _SENTENCE.format(addressee) * (tokens // 50 + 1)
     return [text[start : start + 4] for start in range(0, tokens * 4, 4)]
 
@@ -57,7 +57,7 @@ async def _provider(request: web.Request) -> web.StreamResponse:
         options = msgspec.json.decode(body)
         # The caller steers the stream with fields that every gateway passes on.
         tokens, stamped = options["max_tokens"], options.get("seed") == 1
-        # No two answers start alike, so that the span cache cannot screen one for another.
+        # No two answers start alike, so that the span cache cannot take one for another.
         opening = [f"{name}: "] if options.get("seed") == 2 else []
         return await _stream(request, dialect, name, opening + answer_to(addressee, tokens), stamped)
     text = "".join(answer_to(addressee, 100))
@@ -92,8 +92,8 @@ def _events(events: Iterable[Json | None]) -> bytes:
 
 async def _sanitize(request: web.Request) -> web.Response:
     sent = msgspec.json.decode(await request.read(), type=_Envelope)
-    masked, finding = _swapped(sent, EMAIL, _PLACEHOLDER), Finding("EMAIL_ADDRESS", 1, (_PLACEHOLDER,))
-    return _json(SanitizeReply(masked, [finding], "t" * 43, note=_NOTE, inherited=bool(sent.parent_token)))
+    sanitized, finding = _swapped(sent, EMAIL, _PLACEHOLDER), Finding("EMAIL_ADDRESS", 1, (_PLACEHOLDER,))
+    return _json(SanitizeReply(sanitized, [finding], "t" * 43, note=_NOTE, inherited=bool(sent.parent_token)))
 
 
 async def _restore(request: web.Request) -> web.Response:

@@ -60,9 +60,9 @@ async def scan(lab: Lab) -> AsyncIterator[Table]:
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.PIPE,
         )
-        masked, summary = await process.communicate()
+        sanitized, summary = await process.communicate()
         wall = time.perf_counter() - started
-        require(process.returncode == _FOUND_SOMETHING and masked, f"scan failed: {summary.decode()}")
+        require(process.returncode == _FOUND_SOMETHING and sanitized, f"scan failed: {summary.decode()}")
         table.add(shape.name, duration(_cpu_of_ended_children() - before), duration(wall))
     yield table
 

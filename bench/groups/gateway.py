@@ -38,7 +38,7 @@ async def against_peers(lab: Lab) -> AsyncIterator[Table]:
     for shape, number, at_once in rows + [(shape, 8, 1) for shape in inputs.large]:
         ask = partial(lab.caller.ask, body=encode(with_closing(shape.make(shape.size).body)))
         entries = [
-            (server, partial(ask, server, masked=False), number // 10)
+            (server, partial(ask, server, sanitized=False), number // 10)
             if server is litellm
             else (server, partial(ask, server), number)
             for server in gateways

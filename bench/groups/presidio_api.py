@@ -40,7 +40,7 @@ async def guardrail(lab: Lab) -> AsyncIterator[Table]:
 
 async def _mask(lab: Lab, server: Server, text: str) -> None:
     if found := decode(await lab.caller.call(server, "/analyze", encode({"text": text, "language": "en"}))):
-        masked = await lab.caller.contract(
+        anonymized = await lab.caller.contract(
             server, "/anonymize", encode({"text": text, "analyzer_results": found})
         )
-        require(masked["items"] and masked["text"] != text, "nothing was masked")
+        require(anonymized["items"] and anonymized["text"] != text, "nothing was anonymized")

@@ -14,8 +14,8 @@ from ..stand_ins import TOKENS_PER_SECOND
 
 STREAMS = 100
 _SHORT, _LONG = 14, 64
-# Screening costs by the sentence, and more once there are earlier ones to show with it.
-_LONG_SCREENED = 254
+# Sanitizing a stream costs by the sentence, and more once there are earlier ones to show with it.
+_LONG_SANITIZED = 254
 _PROMPT = "Draft a short note about the figures."
 _WATCHED_STREAMS, _IDLE_SECONDS = 20, 3
 
@@ -35,7 +35,7 @@ async def per_token(lab: Lab) -> AsyncIterator[Table]:
     gateway, over_http2 = await lab.gateway(sanitizer), await lab.gateway(sanitizer, stream_version="2")
     ours = {f"`{path}`": await _token_cost(lab, name, gateway, sanitizer) for name, path in PATHS.items()}
     ours["Chat, restored over HTTP/2"] = await _token_cost(lab, "chat", over_http2, sanitizer)
-    [alone] = await _token_cost(lab, "chat", await lab.litellm(), masked=False)
+    [alone] = await _token_cost(lab, "chat", await lab.litellm(), sanitized=False)
     # Presidio's work is per request, and so has no share in a token.
     [guarded] = await _token_cost(lab, "chat", await lab.litellm(guarded=True))
     columns = ["CPU per token", "Gateway", "Sanitizer", "Together", "vs chat", "vs the cheaper LiteLLM"]
@@ -48,13 +48,13 @@ async def per_token(lab: Lab) -> AsyncIterator[Table]:
             Goal(sum(costs) / chat, most=1.5) if index else "",
             Goal(sum(costs) / min(alone, guarded), most=0.5, headline=headline),
         )
-    screened = await _token_cost(
-        lab, "chat", await lab.gateway(sanitizer, screens=True), sanitizer, screens=True
+    costs = await _token_cost(
+        lab, "chat", await lab.gateway(sanitizer, both_ways=True), sanitizer, both_ways=True
     )
     table.add(
         'Chat, `streaming = "sanitize"`',
-        *map(duration, [*screened, sum(screened)]),
-        times(sum(screened) / chat),
+        *map(duration, [*costs, sum(costs)]),
+        times(sum(costs) / chat),
     )
     table.add("LiteLLM, chat, nothing masked", "", "", duration(alone))
     table.add("LiteLLM with Presidio, chat", "", "", duration(guarded))
@@ -62,16 +62,16 @@ async def per_token(lab: Lab) -> AsyncIterator[Table]:
 
 
 async def _token_cost(
-    lab: Lab, dialect: str, *servers: Server, masked: bool = True, screens: bool = False
+    lab: Lab, dialect: str, *servers: Server, sanitized: bool = True, both_ways: bool = False
 ) -> list[float]:
     """The difference between long and short answers, which leaves out the cost of the request."""
 
-    most, steering = (_LONG_SCREENED, {"seed": 2}) if screens else (_LONG, {})
+    most, steering = (_LONG_SANITIZED, {"seed": 2}) if both_ways else (_LONG, {})
 
     async def stream(tokens: int) -> None:
         body = request(dialect, _PROMPT, stream=True, max_tokens=tokens, **steering)
         answer = "".join([token async for token in lab.caller.tokens(servers[0], dialect, body)])
-        check_answer(answer, masked=masked)
+        check_answer(answer, sanitized=sanitized)
         require(len(answer) >= tokens * 3.5, "a stream was cut short")
 
     await asyncio.gather(*(stream(_SHORT) for _ in range(10)))

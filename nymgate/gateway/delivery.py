@@ -18,11 +18,11 @@ from .errors import GatewayError
 from .exchange import Answer, Exchange
 from .odd_json import made_odd_again, made_strict
 from .runtime import Runtime
-from .sanitizing.screening import Screening
+from .sanitizing.stream import StreamCalls
 from .streams.calls import CallGuard
 from .streams.relay import RestoringRelay
 from .streams.restorer import StreamRestorer
-from .streams.screen import StreamScreen
+from .streams.sanitizer import StreamSanitizer
 
 TRACE_HEADER = "x-nymgate-trace-id"
 ATTACHMENTS_HEADER = "x-nymgate-attachments"
@@ -101,7 +101,7 @@ async def deliver(
         response.content_length = len(body)
         await (await _start(runtime, request, response)).send(body)
         return response
-    chunks = _screened(runtime, exchange, answer.chunks) if sanitize else answer.chunks
+    chunks = _sanitized(runtime, exchange, answer.chunks) if sanitize else answer.chunks
     if answer.is_events:
         answer.headers = {"content-type": "text/event-stream", **answer.headers, **_STREAM_HEADERS}
     response = web.StreamResponse(status=answer.status, headers=answer.headers)
@@ -128,16 +128,16 @@ async def deliver(
     return response
 
 
-def _screened(runtime: Runtime, exchange: Exchange, events: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+def _sanitized(runtime: Runtime, exchange: Exchange, events: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
     reader = exchange.endpoint.events
     if not (reader and exchange.streamed):
         raise GatewayError(
             "provider_unavailable", "The provider streamed an answer that must be sanitized whole."
         )
-    screen = StreamScreen(
+    stream = StreamSanitizer(
         reader, signs_thinking=runtime.providers.signs_thinking(exchange.destination.provider)
     )
-    return Screening(runtime.sanitizing, exchange, screen).run(events)
+    return StreamCalls(runtime.sanitizing, exchange, stream).run(events)
 
 
 async def _start(runtime: Runtime, request: web.BaseRequest, response: web.StreamResponse) -> _Writer:

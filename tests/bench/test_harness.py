@@ -33,11 +33,11 @@ async def test_cpu_time_covers_living_and_ended_children(tmp_path):
         server.stop()
 
 
-def test_an_answer_counts_only_if_it_was_masked_and_restored():
-    masked = "".join(answer_to("<EMAIL_ADDRESS_1>", 100))
-    check_answer(masked.replace("<EMAIL_ADDRESS_1>", EMAIL))
+def test_an_answer_counts_only_if_it_was_sanitized_and_restored():
+    sanitized = "".join(answer_to("<EMAIL_ADDRESS_1>", 100))
+    check_answer(sanitized.replace("<EMAIL_ADDRESS_1>", EMAIL))
     with pytest.raises(BenchmarkError, match="not restored"):
-        check_answer(masked.replace("<EMAIL_ADDRESS_1>", EMAIL, 1))
+        check_answer(sanitized.replace("<EMAIL_ADDRESS_1>", EMAIL, 1))
     with pytest.raises(BenchmarkError, match="wrong text"):
         check_answer("".join(answer_to(EMAIL, 100)))
 

@@ -1,4 +1,4 @@
-"""Screening a text piece by piece gives what screening it whole gives."""
+"""Sanitizing a text piece by piece gives what sanitizing it whole gives."""
 
 import re
 
@@ -25,8 +25,8 @@ def hide(text):
 
 
 class Run:
-    def __init__(self, text, size, screen=hide):
-        self.raw = self.screened = ""
+    def __init__(self, text, size, sanitize=hide):
+        self.raw = self.sanitized = ""
         self.most_held = self.shown = 0
         passages = Passages()
         for start in range(0, len(text) + size, size):
@@ -34,9 +34,9 @@ class Run:
             passages.ending = start >= len(text)
             if window := passages.window():
                 self.shown += len(window)
-                passage = passages.take(screen(window))
+                passage = passages.take(sanitize(window))
                 self.raw += passage.raw
-                self.screened += passage.screened
+                self.sanitized += passage.sanitized
             self.most_held = max(self.most_held, min(start + size, len(text)) - len(self.raw))
 
 
@@ -44,7 +44,7 @@ class Run:
 @given(texts, st.sampled_from([1, 3, 7, 50, 400]))
 def test_any_cut_gives_the_whole_texts_result(text, size):
     run = Run(text, size)
-    assert (run.raw, run.screened) == (text, hide(text))
+    assert (run.raw, run.sanitized) == (text, hide(text))
 
 
 def test_a_sentence_goes_out_soon_after_its_end():
@@ -67,7 +67,7 @@ def test_the_head_of_a_long_table_is_shown_with_every_row():
         return re.sub(r"\d{6}", "<ID>", window) if "| customer number |" in window else window
 
     table = "Intro. " * 90 + "\n\n| customer number |\n|---|\n" + "| 481516 |\n" * 400
-    assert Run(table, 5, by_header).screened == by_header(table)
+    assert Run(table, 5, by_header).sanitized == by_header(table)
 
 
 def test_a_value_of_many_lines_is_held_whole():
@@ -79,4 +79,4 @@ def test_a_value_of_many_lines_is_held_whole():
         + "QUJDREVGR0hJSktMTU5PUA\n" * 130
         + "END\nKeep it safe, and tell nobody about it."
     )
-    assert Run(text, 9, key_block).screened == key_block(text)
+    assert Run(text, 9, key_block).sanitized == key_block(text)

@@ -11,8 +11,8 @@ def test_no_case_leaks_and_every_echo_is_restored(tmp_path):
     port = services.free_port()
     # It reads its prompt back from the first message, which would be the note.
     with services.sanitizer(tmp_path, f"{services.PATIENT}[policy]\nnote = false\n") as sanitizer:
-        screening = sanitizer_table(sanitizer.url, direction="both", streaming="sanitize")
-        with LocalGateway(tmp_path, routes_to(f"http://127.0.0.1:{port}") + screening) as gateway:
+        sanitizing = sanitizer_table(sanitizer.url, direction="both", streaming="sanitize")
+        with LocalGateway(tmp_path, routes_to(f"http://127.0.0.1:{port}") + sanitizing) as gateway:
             # Without --only it would run policies of its own.
             options = f"""--only nymgate --model m --seed 5eed --upstream-port {port}
                 --gateway-url {gateway.url}/v1/chat/completions --out . --json-out summary.json"""

@@ -99,14 +99,14 @@ class PiiSanitizer(Section):
     @model_validator(mode="after")
     def _require_urls(self) -> Self:
         restores, streams = self.restoration != "never", self.streaming == "restore"
-        screens = self.streaming == "sanitize"
-        needs_stream_url = streams or (screens and restores and self.direction == "both")
+        sanitizes = self.streaming == "sanitize"
+        needs_stream_url = streams or (sanitizes and restores and self.direction == "both")
         faults = {
             "url is required; remove the whole table to use the local sanitizer": not self.url,
             f'restoration = "{self.restoration}" needs restore_url': restores and not self.restore_url,
             f'streaming = "{self.streaming}" needs restore_stream_url': needs_stream_url
             and not self.restore_stream_url,
-            'streaming = "sanitize" needs direction = "both" or "response"': screens
+            'streaming = "sanitize" needs direction = "both" or "response"': sanitizes
             and self.direction == "request",
             'streaming = "restore" needs a restoration other than "never"': streams and not restores,
         }

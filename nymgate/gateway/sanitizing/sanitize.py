@@ -79,14 +79,14 @@ class SanitizeCalls:
 
     async def sanitize_answer(self, exchange: Exchange, body: bytes) -> bytes:
         try:
-            reply = await self.screen(exchange, body)
+            reply = await self.call_for_answer(exchange, body)
         except ContractError as error:
             self.answer_not_sanitized(exchange, str(error))
             return body
         self.count_answer_findings(exchange, reply.findings)
         return bytes(reply.content)
 
-    async def screen(self, exchange: Exchange, body: bytes) -> SanitizeReply:
+    async def call_for_answer(self, exchange: Exchange, body: bytes) -> SanitizeReply:
         """One call for an answer, or for a part of a streamed one. Raises ContractError."""
         if len(body) > self._config.max_body_bytes:
             raise ViolationError("the answer is larger than pii_sanitizer.max_body_bytes")

@@ -2,7 +2,7 @@
 
 Words of the reply that the text lacks are replacements. What stands between them was kept, and must occur in the text
 in that order. Each kept stretch is placed as early as it can be, and as late. Where the two agree, its place is
-certain. An ordinary diff would guess instead, and a wrong guess could send on text that has not been screened.
+certain. An ordinary diff would guess instead, and a wrong guess could send on text that has not been sanitized.
 """
 
 import re

@@ -98,7 +98,7 @@ class EventReader(ABC):
     """Knows where one dialect's events have text. One instance reads one stream."""
 
     sealed_keys: tuple[str, ...] = ()
-    """Keys whose values are signed, or are no text. Screening reads them only where `read` names them."""
+    """Keys whose values are signed, or are no text. Sanitizing reads them only where `read` names them."""
 
     def __init__(self, sink: TextSink, signs_thinking: bool) -> None:
         self.sink = sink

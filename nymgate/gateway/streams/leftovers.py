@@ -32,19 +32,19 @@ def strings_in(node: Any, key: str = "") -> Iterator[tuple[str, str]]:
         yield key, node
 
 
-def patched(node: Any, sent: Any, screened: Any) -> Any:
-    """Makes in `node` the changes from `sent`, its copy, to `screened`. Objects stay, as deltas point into them."""
-    if sent == screened:
+def patched(node: Any, sent: Any, sanitized: Any) -> Any:
+    """Makes in `node` the changes from `sent`, its copy, to `sanitized`. Objects stay, as deltas point into them."""
+    if sent == sanitized:
         return node
-    if type(sent) is dict and type(screened) is dict:
-        for key in sent.keys() - screened.keys():
+    if type(sent) is dict and type(sanitized) is dict:
+        for key in sent.keys() - sanitized.keys():
             del node[key]
-        for key, value in screened.items():
+        for key, value in sanitized.items():
             node[key] = patched(node[key], sent[key], value) if key in sent else value
         return node
-    if type(sent) is list and type(screened) is list and len(sent) == len(screened):
-        return [patched(*each) for each in zip(node, sent, screened, strict=True)]
-    return screened
+    if type(sent) is list and type(sanitized) is list and len(sent) == len(sanitized):
+        return [patched(*each) for each in zip(node, sent, sanitized, strict=True)]
+    return sanitized
 
 
 def drop_logprobs(node: Any) -> None:

@@ -1,4 +1,4 @@
-"""Decides how much of a growing text can be screened and sent on. No I/O and no clock.
+"""Decides how much of a growing text can be sanitized and sent on. No I/O and no clock.
 
 A sanitizer takes whole texts and gives back whole texts. So it is shown a window: some text that has already gone out,
 which may hold a label or a table's header; the new sentences; and a little of what follows them, which shows whether a
@@ -32,19 +32,19 @@ _first_word_start = re.compile(r"\s").search
 
 class Passage(NamedTuple):
     raw: str
-    screened: str
+    sanitized: str
     hidden: list[str]
     """Each value that was hidden, with the words around it."""
 
 
 class Passages:
-    """One text of a stream. Call `add`, and whenever `window` gives a text, pass its screened form to `take`."""
+    """One text of a stream. Call `add`, and whenever `window` gives a text, pass its sanitized form to `take`."""
 
     def __init__(self, *, whole: bool = False) -> None:
         """A `whole` text waits for its end: JSON cannot be kept valid piece by piece."""
         self.whole = whole
         self.ending = False
-        """Set to have all that is held screened now."""
+        """Set to have all that is held sanitized now."""
         self._parts: list[str] = []
         self._length = 0
         self._next_look = 0
@@ -70,36 +70,36 @@ class Passages:
         self._next_look = len(held) + len(held) // 16
         return self._head + self._tail + held if self._cut else None
 
-    def take(self, screened: str) -> Passage:
+    def take(self, sanitized: str) -> Passage:
         (held,) = self._parts
         window = self._head + self._tail + held
         start = len(window) - len(held)
         end = start + self._cut
-        changes = changes_between(window, screened)
+        changes = changes_between(window, sanitized)
         if crossing := _around(end, changes):
             end = crossing.end if len(held) >= _LONGEST_VALUE else max(crossing.start, start)
         if end == start:
             return Passage("", "", [])
         new_start = position_in_new(start, changes)
-        if (crossing := _around(start, changes)) and screened.startswith(
+        if (crossing := _around(start, changes)) and sanitized.startswith(
             sent := self._sent_for(start - crossing.start), new_start
         ):
             new_start += len(sent)
-        new_end = len(screened) if end == len(window) else position_in_new(end, changes)
+        new_end = len(sanitized) if end == len(window) else position_in_new(end, changes)
         hidden = [
             window[max(each.start - _AROUND_VALUE, 0) : each.end + _AROUND_VALUE]
             for each in changes
             if start < each.end <= end and each.end - each.start < _CONTEXT
         ]
         self._parts, self._length, self._next_look = [window[end:]], len(window) - end, 0
-        self._previous = end, screened[:new_end], changes
+        self._previous = end, sanitized[:new_end], changes
         self._remember(window[start:end])
-        return Passage(window[start:end], screened[new_start:new_end], hidden)
+        return Passage(window[start:end], sanitized[new_start:new_end], hidden)
 
     def _sent_for(self, length: int) -> str:
         """What went out for the last `length` characters."""
-        end, screened, changes = self._previous
-        return screened[position_in_new(max(end - length, 0), changes) :]
+        end, sanitized, changes = self._previous
+        return sanitized[position_in_new(max(end - length, 0), changes) :]
 
     def _remember(self, sent: str) -> None:
         """Keeps the last lines, and the start of their paragraph: a table's header, or a key's first line."""

@@ -10,16 +10,16 @@ from nymgate.gateway.documents import encode
 from nymgate.gateway.errors import GatewayError
 from nymgate.gateway.exchange import Exchange
 from nymgate.gateway.odd_json import DECODER
-from nymgate.gateway.streams.screen import StreamScreen
+from nymgate.gateway.streams.sanitizer import StreamSanitizer
 
 from .sanitize import SanitizeCalls
 
 
-class Screening:
+class StreamCalls:
     """One stream. The provider is not read during a call, so under load each call covers more text."""
 
-    def __init__(self, calls: SanitizeCalls, exchange: Exchange, screen: StreamScreen) -> None:
-        self._calls, self._exchange, self._screen = calls, exchange, screen
+    def __init__(self, calls: SanitizeCalls, exchange: Exchange, stream: StreamSanitizer) -> None:
+        self._calls, self._exchange, self._stream = calls, exchange, stream
         self._failed_open = False
         self._placeholders: defaultdict[str, set[str]] = defaultdict(set)
         self._most_at_once: Counter[str] = Counter()
@@ -34,10 +34,10 @@ class Screening:
                 except GatewayError as error:
                     run, cut = None, error
                 if run is None:
-                    self._screen.finish()
+                    self._stream.finish()
                 else:
-                    self._screen.feed(run)
-                if ready := await self._screened():
+                    self._stream.feed(run)
+                if ready := await self._sanitized():
                     yield ready
                 if run is None:
                     break
@@ -46,13 +46,13 @@ class Screening:
         if cut:
             raise cut
 
-    async def _screened(self) -> bytes:
-        if self._screen.unreadable:
+    async def _sanitized(self) -> bytes:
+        if self._stream.unreadable:
             self._fail(ViolationError("an event is not a JSON object"))
-        for question in self._screen.questions():
+        for question in self._stream.questions():
             if not self._failed_open:
                 try:
-                    reply = await self._calls.screen(self._exchange, encode(question.answer))
+                    reply = await self._calls.call_for_answer(self._exchange, encode(question.answer))
                     question.accept(decode(reply.content, DECODER))
                 except ContractError as error:
                     self._fail(error)
@@ -60,7 +60,7 @@ class Screening:
                     self._note(reply.findings)
                     continue
             question.accept(question.answer)
-        return self._screen.ready()
+        return self._stream.ready()
 
     def _fail(self, error: ContractError) -> None:
         if not self._failed_open:

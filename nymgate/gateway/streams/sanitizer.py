@@ -1,8 +1,8 @@
 """Events in, events with the answer's own values hidden out, in their order. No I/O and no clock.
 
-The text of each delta is taken out of its event and collected by channel. It returns, screened, in a later event of
+The text of each delta is taken out of its event and collected by channel. It returns, sanitized, in a later event of
 that channel, so the channel's newest event waits for as long as text is held. Any other string in an event has the
-event screened as a buffered answer would be, unless that string has passed before, as ids do.
+event sanitized as a buffered answer would be, unless that string has passed before, as ids do.
 """
 
 import re
@@ -42,7 +42,7 @@ class _Slot(NamedTuple):
     holder: Json
     key: str
     delta: Delta
-    """The event's share of the text: as it came, for a block that turns out to be signed, and screened."""
+    """The event's share of the text: as it came, for a block that turns out to be signed, and sanitized."""
 
 
 @dataclass(slots=True)
@@ -53,12 +53,12 @@ class _Channel:
     last_delta: int = 0
 
 
-class StreamScreen:
+class StreamSanitizer:
     """The TextSink of one stream. After `feed` or `finish`, answer all `questions`, and then take what is `ready`."""
 
     def __init__(self, reader: type[EventReader], *, signs_thinking: bool = False) -> None:
         self.unreadable = False
-        """Whether an event was not a JSON object, so that nothing can screen it."""
+        """Whether an event was not a JSON object, so that nothing can sanitize it."""
         self._reader = reader(self, signs_thinking)
         self._frames: deque[Frame] = deque()
         self._held_bytes = 0
@@ -187,13 +187,13 @@ class StreamScreen:
             return None
 
         def accept(reply: Any) -> None:
-            screened = reply
+            sanitized = reply
             if list_name and type(reply) is dict:
-                screened = next(iter(objects(reply.get(list_name))), None)
-            if type(screened) is not dict:
+                sanitized = next(iter(objects(reply.get(list_name))), None)
+            if type(sanitized) is not dict:
                 raise _other_shape()
-            if screened != sent:
-                leftovers.patched(content, sent, screened)
+            if sanitized != sent:
+                leftovers.patched(content, sent, sanitized)
                 frame.changed = True
             elif len(self._passed) < _REMEMBERED_STRINGS:
                 self._passed.update(each for each in strings if len(each[1]) <= _LONGEST_REMEMBERED)
@@ -210,7 +210,7 @@ class StreamScreen:
                 passage = channel.passages.take(text)
                 _, holder, key, delta = channel.slots[0]
                 holder[key] = delta.original = delta.original + passage.raw
-                delta.text += passage.screened
+                delta.text += passage.sanitized
                 self._hidden += passage.hidden
 
         messages = [_message(window, is_json=channel.passages.whole) for channel, window in windows]

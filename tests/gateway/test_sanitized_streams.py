@@ -96,7 +96,7 @@ def test_gemini(gateway, provider):
     assert call["thoughtSignature"] == "c2VhbGVk"
 
 
-def test_the_sdks_get_screened_tool_calls(gateway, provider):
+def test_the_sdks_get_sanitized_tool_calls(gateway, provider):
     for dialect in ("chat", "messages", "responses"):
         provider.script(
             lambda got, make=STREAMS[dialect]: list(make(Reply("Hm.", said(got.prompt), ["a", "b"]))[1])
@@ -121,7 +121,7 @@ def test_the_sdks_get_screened_tool_calls(gateway, provider):
 
 
 @pytest.mark.parametrize("signature", ["c2lnbmVk", ""])
-def test_thinking_is_screened_unless_it_is_signed(gateway, provider, signature):
+def test_thinking_is_sanitized_unless_it_is_signed(gateway, provider, signature):
     thought = FILLER + said("me")
     provider.script(lambda _: list(dialects.messages(Reply("Done."), thinking=(thought, signature))[1]))
     events = events_of(gateway.ask(OURS, "messages", stream=True).text)
@@ -216,13 +216,13 @@ def test_a_failure_of_the_sanitizer(mocked, provider, mock, mode, failure):
         lambda: web.Response(text="{bo@example.net"),
     ],
 )
-def test_what_cannot_be_screened_is_not_sent_on(mocked, provider, answer):
+def test_what_cannot_be_sanitized_is_not_sent_on(mocked, provider, answer):
     provider.script(lambda _: answer())
     reply = mocked(**SETTINGS).ask(OURS, stream=True)
     assert "bo@" not in reply.text and "pii_sanitizer_unavailable" in reply.text
 
 
-def test_a_provider_that_does_not_stream_is_screened_as_strictly(mocked, provider, mock):
+def test_a_provider_that_does_not_stream_is_sanitized_as_strictly(mocked, provider, mock):
     gateway = mocked(**SETTINGS)
     for _ in range(2):
         provider.script(lambda _: dialects.chat(Reply("bo@example.net"))[0])
@@ -231,7 +231,7 @@ def test_a_provider_that_does_not_stream_is_screened_as_strictly(mocked, provide
     assert gateway.ask(OURS, stream=True).status_code == 502
 
 
-def test_text_before_a_providers_failure_is_screened_and_delivered(mocked, provider):
+def test_text_before_a_providers_failure_is_sanitized_and_delivered(mocked, provider):
     provider.script(lambda _: [chunk({"content": "Ask bo@example.net"}), 0.05, "cut"])
     *events, error = events_of(mocked(**SETTINGS).ask(OURS, stream=True).text)
     assert ("".join(map(delta_text, events)), error["code"]) == ("Ask <NEW_EMAIL_1>", "provider_cut")
