@@ -56,7 +56,7 @@ async def per_token(lab: Lab) -> AsyncIterator[Table]:
         *map(duration, [*costs, sum(costs)]),
         times(sum(costs) / chat),
     )
-    table.add("LiteLLM, chat, nothing masked", "", "", duration(alone))
+    table.add("LiteLLM, chat, nothing hidden", "", "", duration(alone))
     table.add("LiteLLM with Presidio, chat", "", "", duration(guarded))
     yield table
 

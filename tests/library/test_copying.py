@@ -133,6 +133,14 @@ def test_a_copy_has_the_same_bytes(library, tmp_path, language):
         assert parsed["input"] == json.loads(restored), seed
 
 
+@pytest.mark.parametrize("line", ["DB_PASSWORD={}", "URL=postgres://app:{}@db.example.org/app"])
+@pytest.mark.parametrize("first", ['"', "''", "<", "\\n"])
+def test_no_pair_of_awkward_characters_ends_a_password_early(library, line, first):
+    for second in AWKWARD:
+        seen = library.sanitize(line.format(f"BCqwxz23{first}DFzzvq45{second}GHvvwx67")).content
+        assert not re.search("qwxz|zzvq|vvwx", seen), second
+
+
 def test_escaped_json_is_still_json_and_its_values_can_be_used(library):
     result = library.sanitize(json.dumps({"full_name": "Zoë Ångström", "customer_id": "88213471"}))
     assert "u00eb" not in result.content and "ngstr" not in result.content

@@ -195,8 +195,9 @@ def test_a_streamed_value_is_remembered_by_every_replica(tmp_path):
             placeholder = reply["content"].removeprefix("REDIS_PASS=")
             lines = [
                 {"restoration_token": reply["restoration_token"]},
-                {"seq": 0, "channel": "c", "text": placeholder},
+                {"seq": 0, "channel": "c", "text": f"-qP{placeholder}"},
             ]
             streamed = httpx.post(f"{one.url}/restore-stream", content="\n".join(map(json.dumps, lines)))
-            assert streamed.json()["text"] == SECRET
+            assert streamed.json()["text"] == f"-qP{SECRET}"
             assert post(other, "/sanitize", content=SECRET).json()["content"] == placeholder
+            assert post(other, "/sanitize", content=f"-qP{SECRET}").json()["content"] == f"-qP{placeholder}"

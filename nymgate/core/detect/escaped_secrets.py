@@ -20,7 +20,9 @@ from .view import Range, normalise
 _SECRET = frozenset({"SECRET"})
 _REACH = 200
 _ESCAPE_AHEAD = re.compile(r"[^\n\\%]{0,400}+[\\%]")
-_URL_PASSWORD = re.compile(r"""://[^\s/:"']{0,128}+:(?=[^\s@"\\%]{0,128}+[\\%][^\s@"]{1,256}+@)""")
+_URL_PASSWORD = re.compile(
+    r"""://[^\s/:"']{0,128}+:(?=(?:[^\s@"\\%]|\b"\b){0,128}+[\\%](?:[^\s@"]|\b"\b){1,256}+@)"""
+)
 # From the end of a label to its value
 _SIGN = re.compile(r"""\w{0,32}+(?:\\*+["']\]?)?(?:[ \t]*+(?:=>|:=|[:=])[ \t]*+| is | |>)""")
 _WORDS_BEFORE_PERCENT = re.compile(r" (?:[^\s%\\]{1,24}+ ){1,10}+(?=[^\s%\\]{0,64}+%)")
@@ -29,7 +31,7 @@ _QUOTE_BEFORE = re.compile(r"""\\{0,3}["']\Z""")
 _QUOTE_OR_LINE_END = re.compile(r"""(?<!\\)(\\*+)(["'\n])""")
 _LONGEST_QUOTED = 1000
 _MOST_QUOTES = 8
-_BARE_PART = re.compile(r"""[^\s"'\\]++|\\++[^\s"'\\]|\\ (?=\w)|(?<=\w)\\*+["'](?=\w)""")
+_BARE_PART = re.compile(r"""[^\s"'\\]++|\\++[^\s"'\\]|\\ (?=\w)|(?<=\w)\\*+(?:''|["'])(?=\w)""")
 _PATH = re.compile(r"(?:[A-Za-z]:\\|[.~]|%[A-Za-z]+%).*|.*\\.*\.(?:[a-z]{3}|json)")
 _LINE_BREAK = re.compile(r"(?<!\\)(\\++)[nrt]")
 # What follows a real line break: nothing, another break, a comment or the next setting

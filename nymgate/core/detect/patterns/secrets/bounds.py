@@ -12,7 +12,7 @@ _VALUE = re.compile(
     # A bare value ends where a tag, or the next field of a query or a connection string, begins.
     r"""|(?P<bare>[^\s"'`](?:[A-Za-z0-9]++|(?!</|[&;,][A-Za-z_][\w .-]{0,24}=)"""
     r"""[^\s"`'\u0e00-\u0e7f\u3000-\u9fff\uac00-\ud7af]"""
-    r"""|(?<=\w)["'`](?=[A-Za-z0-9]))*+)"""
+    r"""|(?<=\w)(?:''|["'`])(?=[A-Za-z0-9]))*+)"""
 )
 # A value is judged by its beginning, and read to its end only if it is a secret.
 JUDGED_LENGTH = 320
