@@ -47,7 +47,7 @@ def test_a_chosen_picture_is_shown_painted_over(page, tmp_path):
         with page.expect_file_chooser() as chooser:
             page.get_by_role("button", name="Open a file").click()
         chooser.value.set_files({"name": "a.png", "mimeType": "image/png", "buffer": png(f"Mail {EMAIL}")})
-        expect(page.locator("#picture")).to_have_js_property("naturalWidth", 460, timeout=60_000)
+        expect(page.locator("#picture img")).to_have_js_property("naturalWidth", 460, timeout=60_000)
         assert marks(page, "backdrop") == [EMAIL]
         page.get_by_role("tab", name="Round trip").click()
         expect(page.locator("#picture")).to_be_hidden()

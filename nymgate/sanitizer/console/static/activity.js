@@ -88,9 +88,9 @@ function showTenant(names) {
   refreshActivity();
 }
 
-function request({ time, tenant: names, model, trace_id: trace, happened }) {
+function request({ time, tenant: names, model, happened }) {
   const when = element("time", "", new Date(time * 1000).toLocaleTimeString("en-GB"));
-  when.title = [new Date(time * 1000).toLocaleString("en-GB"), trace && `trace ${trace}`].filter(Boolean).join(", ");
+  when.title = new Date(time * 1000).toLocaleString("en-GB");
   const who = element("div", "who", model && element("strong", "", model), Object.keys(names).length && element("span", "", nameOf(names)));
   const what = happened.length ? happened.map(outcome) : [element("span", "aside", "Nothing found")];
   return element("li", "", when, who, element("div", "outcomes", ...what));

@@ -3,6 +3,7 @@
 import { byId } from "./dom.js";
 
 const PATIENCE_MS = 8000;
+const LONGEST_REST_MS = 15_000;
 const CHARACTERS_PER_MS = 50;
 
 let header = "";
@@ -10,7 +11,7 @@ let credential = "";
 
 const credentialName = () => (header === "authorization" ? "Bearer token" : "Shared secret");
 
-/** Resolves to `{ reply }`, or to `{ title, message }` with `isDown` if no answer came. */
+/** Resolves to `{ reply }`, or to `{ title, message }` with `isDown` if another try may help. */
 export async function call(name, question = {}, patience = PATIENCE_MS) {
   const body = JSON.stringify(question);
   const [usedHeader, used] = [header, credential];
@@ -25,7 +26,7 @@ export async function call(name, question = {}, patience = PATIENCE_MS) {
       return { title: "Locked", message: `Enter the sanitizer's ${credentialName().toLowerCase()} above.` };
     }
     const answer = await response.json();
-    if (!response.ok) return { title: "The sanitizer could not do this", message: answer.error.message };
+    if (!response.ok) return { title: "The sanitizer could not do this", message: answer.error.message, isDown: response.status >= 500 };
     byId("auth").hidden = true;
     return { reply: answer };
   } catch {
@@ -69,7 +70,7 @@ export function repeat(step, pause) {
     const started = performance.now();
     const outcome = await step();
     // An answer that took long to work out is not asked for again at once.
-    const rest = outcome?.reply ? 10 * (performance.now() - started) : 0;
+    const rest = outcome?.reply ? Math.min(10 * (performance.now() - started), LONGEST_REST_MS) : 0;
     clearTimeout(timer);
     timer = setTimeout(run, Math.max(pause, rest));
   }

@@ -24,7 +24,8 @@ export function drawResult(reply, view) {
   const shown = reply[view].map(shortened);
   const fits = drawSegments(byId("output"), shown, findings) === undefined && joined(shown) === text;
   byId("picture").hidden = !reply.picture || view !== "sent";
-  if (reply.picture) byId("picture").src = `data:image/png;base64,${reply.picture}`;
+  const picture = reply.picture && { src: `data:image/png;base64,${reply.picture}`, alt: "The picture, painted over" };
+  byId("picture").replaceChildren(picture ? Object.assign(element("img"), picture) : "");
   const notices = [];
   if (blocked) {
     const culprit = findings.find(({ mode }) => mode === "block");
