@@ -1,31 +1,36 @@
-"""Detection quality of /sanitize beside stock Presidio, on labelled JSON Lines files and on source code.
+"""Detection quality beside stock Presidio, on labelled JSON Lines files and on source code.
 
     python bench/quality.py DATA --spacy-model en_core_web_lg --code FOLDER ...
 
 Each line of DATA/*.jsonl holds `text` and, if labelled, `spans` as [start, end, TYPE].
-docs/detection-quality.md explains the figures.
+A file's name ends with its language, as in `news-de.jsonl`. docs/detection-quality.md explains the figures.
 """
 
 import argparse
-import http.client
 import json
 import random
 import re
-import socket
-import subprocess
-import sys
 import tempfile
-import time
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from statistics import mean
+
+import regex
+
+from nymgate import Sanitizer
 
 Hider = Callable[[str], Iterable[tuple[int, int]]]
 """The stretches of a text that a provider would not see."""
 
-WORD = re.compile(r"[^\W_]+")
+Figures = dict[tuple[str, str], float]
+"""By figure and system."""
+
+FORMATS = {"hidden": ".3f", "person": ".3f", "address": ".3f", "over": ".1f", "changed": ".3f"}
+OWN_FIGURE = {"PERSON": "person", "STREET_ADDRESS": "address"}
+# In scripts without spaces each letter counts as a word.
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー]"
+WORD = regex.compile(rf"(?V1){UNSPACED}|[[\p{{L}}\p{{M}}\p{{N}}]--{UNSPACED}]+")
 TITLE = re.compile(r"mrs?|ms|miss|dra?|prof|sir|madam|jr|sr|m|mme|herr|frau", re.IGNORECASE)
 # The sets' names for what identifies a person by itself. Dates, places, jobs and the like do not.
 DIRECT = re.compile(
@@ -47,60 +52,14 @@ CREDIT = re.compile(
 CREDITS_FILE = re.compile(r"author|change|news|history|licen[sc]e|notice|metadata|record", re.IGNORECASE)
 
 
-@contextmanager
-def nymgate() -> Iterator[Hider]:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
-    with tempfile.TemporaryDirectory() as folder:
-        config = Path(folder, "config.toml")
-        config.write_text(f"[sanitizer]\nport = {port}\nworkers = 1\nstate_dir = {json.dumps(folder)}\n")
-        command = [Path(sys.executable).with_name("nymgate"), "sanitizer", "--config", config]
-        log = Path(folder, "log")
-        with log.open("wb") as output, subprocess.Popen(command, stdout=output, stderr=output) as server:
-            try:
-                connection = _connect(port, server, log)
-                yield lambda text: _hidden_by(connection, text)
-            finally:
-                server.terminate()
-
-
-def _connect(port: int, server: subprocess.Popen, log: Path) -> http.client.HTTPConnection:
-    connection = http.client.HTTPConnection("127.0.0.1", port)
-    while server.poll() is None:
-        try:
-            connection.connect()
-        except ConnectionRefusedError:
-            time.sleep(0.2)
-        else:
-            return connection
-    raise SystemExit(f"the sanitizer did not start:\n{log.read_text()}")
-
-
-def _post(connection: http.client.HTTPConnection, path: str, **fields: object) -> dict:
-    connection.request("POST", path, json.dumps({"tenant": {"org": "bench"}, **fields}))
-    reply = connection.getresponse()
-    body = json.load(reply)
-    if reply.status != 200 or body.get("blocked"):
-        raise SystemExit(f"{path} answered {reply.status}: {body}")
-    return body
-
-
-def _hidden_by(connection: http.client.HTTPConnection, text: str) -> Iterator[tuple[int, int]]:
-    content = {"messages": [{"role": "user", "content": text}]}
-    reply = _post(connection, "/sanitize", reversible=True, content=content)
-    labels = [label for finding in reply.get("findings", []) for label in finding["placeholders"]]
-    if not labels:
-        return
-    restored = _post(connection, "/restore", restoration_token=reply["restoration_token"], content=labels)
-    values = dict(zip(labels, restored["content"], strict=True))
-    pieces = re.split(f"({'|'.join(map(re.escape, labels))})", reply["content"]["messages"][0]["content"])
-    position = 0
-    for visible, label, following in zip(pieces[::2], pieces[1::2], pieces[2::2], strict=False):
-        start = position + len(visible)
-        # Inside JSON a value may be spelled with escapes, so its end is where the visible text resumes.
-        shortest = len(values[label]) if text.startswith(values[label], start) else 1
-        position = text.index(following, start + shortest)
-        yield start, position
+def nymgate(folder: Path, allow_public_figures: bool) -> Hider:
+    config = folder / "config.toml"
+    config.write_text(
+        f"sanitizer.state_dir = {json.dumps(str(folder))}\n"
+        f"policy.allow_public_figures = {json.dumps(allow_public_figures)}\n"
+    )
+    sanitizer = Sanitizer(config=config)
+    return lambda text: [(span.start, span.end) for span in sanitizer.analyze(text)]
 
 
 def presidio(model: str) -> Hider:
@@ -147,18 +106,22 @@ def code_excerpts(folder: Path) -> list[dict]:
 
 
 def measure(hide: Hider, documents: list[dict]) -> dict[str, float]:
-    """`hidden`, `person` and `over`, each where the documents have something to count."""
+    """Each figure, where the documents have something to count."""
     seen: Counter[str] = Counter()
     hits: Counter[str] = Counter()
+    is_unlabelled = not any(document.get("spans") for document in documents)
     for document in documents:
         text = document["text"]
         hidden = {place for start, end in hide(text) for place in range(start, end)}
+        if is_unlabelled:
+            seen["changed"] += 1
+            hits["changed"] += bool(hidden)
         labelled = set()
         for start, end, kind in document.get("spans", []):
             labelled.update(range(start, end))
             if DIRECT.fullmatch(kind):
                 words = [word for word in WORD.finditer(text, start, end) if not TITLE.fullmatch(word[0])]
-                figures = ["hidden", "person"] if kind == "PERSON" else ["hidden"]
+                figures = {"hidden", OWN_FIGURE.get(kind, "hidden")}
                 seen.update(figures)
                 if all(hidden.issuperset(range(*word.span())) for word in words):
                     hits.update(figures)
@@ -169,21 +132,34 @@ def measure(hide: Hider, documents: list[dict]) -> dict[str, float]:
     return {figure: hits[figure] / count for figure, count in seen.items()}
 
 
-def print_table(hiders: dict[str, Hider], sets: dict[str, list[dict]]) -> None:
-    columns = [(figure, system) for figure in ("hidden", "person", "over") for system in hiders]
-    results = {name: {system: measure(hiders[system], sets[name]) for system in hiders} for name in sets}
-    rows = {
-        name: [result[system].get(figure) for figure, system in columns] for name, result in results.items()
+def measure_all(hiders: dict[str, Hider], sets: dict[str, list[dict]]) -> dict[str, Figures]:
+    return {
+        name: {
+            (figure, system): value
+            for system, hide in hiders.items()
+            for figure, value in measure(hide, documents).items()
+        }
+        for name, documents in sets.items()
     }
-    known = ([value for value in column if value is not None] for column in zip(*rows.values(), strict=True))
-    rows["Mean"] = [mean(values) if values else None for values in known]
-    print("| Set | " + " | ".join(f"{figure}: {system}" for figure, system in columns) + " |")
+
+
+def means(rows: Iterable[Figures]) -> Figures:
+    columns = defaultdict(list)
+    for row in rows:
+        for column, value in row.items():
+            columns[column].append(value)
+    return {column: mean(values) for column, values in columns.items()}
+
+
+def print_table(title: str, rows: dict[str, Figures]) -> None:
+    if not rows:
+        return
+    rows = rows | {"Mean": means(rows.values())}
+    columns = sorted(rows["Mean"], key=lambda column: list(FORMATS).index(column[0]))
+    print(f"| {title} | " + " | ".join(f"{figure}: {system}" for figure, system in columns) + " |")
     print("|---|" + "--:|" * len(columns))
-    for name, values in rows.items():
-        cells = (
-            "" if value is None else format(value, ".1f" if figure == "over" else ".3f")
-            for value, (figure, _) in zip(values, columns, strict=True)
-        )
+    for name, row in rows.items():
+        cells = (format(row[column], FORMATS[column[0]]) if column in row else "" for column in columns)
         print(f"| {name} | {' | '.join(cells)} |")
     print()
 
@@ -205,11 +181,22 @@ def main() -> None:
     if not sets:
         parser.error(f"{arguments.data} holds no .jsonl file")
     peers = {} if arguments.no_presidio else {"Presidio": presidio(arguments.spacy_model)}
-    with nymgate() as hide:
-        hiders = {"Nymgate": hide, **peers}
-        print_table(hiders, sets)
-        if arguments.code:
-            print_table(hiders, {folder.name: code_excerpts(folder) for folder in arguments.code})
+    with tempfile.TemporaryDirectory() as folder:
+        hiders = {"all names": nymgate(Path(folder), False), "default": nymgate(Path(folder), True), **peers}
+        results = measure_all(hiders, sets)
+        code = measure_all(hiders, {each.name: code_excerpts(each) for each in arguments.code})
+    labelled = {name: row for name, row in results.items() if ("hidden", "default") in row}
+    languages = sorted({name.rpartition("-")[2] for name in labelled})
+    print_table("Set", labelled)
+    print_table(
+        "Language",
+        {
+            each: means(row for name, row in labelled.items() if name.endswith(f"-{each}"))
+            for each in languages
+        },
+    )
+    print_table("Unlabelled set", {name: row for name, row in results.items() if name not in labelled})
+    print_table("Folder", code)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,12 @@
 """A training text and what is known about each stretch of it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from nymgate.core.detect.tagger.spans import CLASSES
+from nymgate.core.detect.tagger.tokens import Cut, Tokens
 
 # A label is the set of classes that a token may belong to, as bits. One bit means that it is certain.
 NOTHING, PERSON, LOCATION, ORGANIZATION, ADDRESS, ID_NUMBER, SECRET, PHONE = (
@@ -10,6 +14,10 @@ NOTHING, PERSON, LOCATION, ORGANIZATION, ADDRESS, ID_NUMBER, SECRET, PHONE = (
 )
 CODE = ID_NUMBER | SECRET | PHONE
 ANYTHING = (1 << len(CLASSES) + 1) - 1
+ANY_NAME = NOTHING | PERSON | LOCATION | ORGANIZATION
+# A person is private unless one of these two bits is set as well.
+PUBLIC = ANYTHING + 1
+MAYBE_PUBLIC = PUBLIC << 1
 
 Label = tuple[int, int, int]
 """Start, end and the classes allowed."""
@@ -18,5 +26,19 @@ Label = tuple[int, int, int]
 class Example(NamedTuple):
     text: str
     labels: list[Label]
-    background: int = NOTHING
-    """The classes allowed outside the labels."""
+    """Where they overlap, the later one counts. What they leave out is nothing."""
+
+
+def is_person(classes: int) -> bool:
+    return classes & ANYTHING == PERSON
+
+
+def token_labels(examples: Sequence[Example], tokens: Cut | Tokens) -> np.ndarray:
+    labels = np.full(tokens.text_starts[-1], NOTHING, np.int16)
+    labels[0] = ANYTHING
+    for offset, example in zip(tokens.text_starts.tolist(), examples, strict=False):
+        for start, end, classes in example.labels:
+            labels[offset + start : offset + end] = classes
+    first, last = labels[tokens.starts], labels[tokens.ends - 1]
+    # A word glued to a labelled value counts as part of it.
+    return np.where(first == NOTHING, last, first)

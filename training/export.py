@@ -11,15 +11,15 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import nn
 
 from nymgate.core.detect.tagger.network import MODEL_FORMAT
-from nymgate.core.detect.tagger.spans import CLASSES
-from nymgate.core.detect.tagger.tokens import DILATIONS
+from nymgate.core.detect.tagger.spans import BEGINS, IS_PUBLIC
+from nymgate.core.detect.tagger.tokens import SHAPE_SIZES, STEPS, TRAIT_BYTES
 
 from .fit import Batch
-from .lexicon import TRAIT_COUNT
-from .network import GATE_THRESHOLD, LAYERS_BEFORE_GATE, LEARNED_WORDS, Layer, Network
+from .network import GATE_THRESHOLD, LAYERS_BEFORE_GATE, TAPS, Network
 
 # AVX2 adds pairs of 8-bit products in 16 bits. Seven-bit weights cannot overflow that.
 _WEIGHT_LIMIT = 63
+_SHAPE_COLUMNS = len(SHAPE_SIZES) + TRAIT_BYTES
 
 
 class _Quantized(NamedTuple):
@@ -43,10 +43,8 @@ class _Graph:
         self.constants.append(numpy_helper.from_array(np.asarray(value), f"c{len(self.constants)}"))
         return self.constants[-1].name
 
-    def floats(self, values: str) -> str:
-        return self.op("Cast", values, to=TensorProto.FLOAT)
-
     def quantize(self, values: str, limits: np.ndarray) -> _Quantized:
+        """Values outside the limits are clipped, so a lower limit of zero is a ReLU."""
         scale = np.float32((limits[1] - limits[0]) / 255)
         zero = np.uint8(round(-limits[0] / scale))
         return _Quantized(self.op("QuantizeLinear", values, scale, zero), scale, zero)
@@ -57,10 +55,8 @@ class _Graph:
         inputs = source.values, weights, source.scale, scales, source.zero, np.int8(0), bias
         return self.op("MatMulIntegerToFloat", *inputs, domain="com.microsoft")
 
-    def convolve(self, state: str, source: _Quantized, layer: Layer, neighbours: str) -> str:
-        side_by_side = self.op("Flatten", self.op("Gather", source.values, neighbours))
-        change = self.dense(source._replace(values=side_by_side), *layer.folded())
-        return self.op("Add", state, self.op("Relu", change))
+    def side_by_side(self, table: object, indices: str) -> str:
+        return self.op("Flatten", self.op("Gather", table, indices))
 
 
 def _weights(linear: nn.Linear) -> tuple[np.ndarray, np.ndarray]:
@@ -69,10 +65,11 @@ def _weights(linear: nn.Linear) -> tuple[np.ndarray, np.ndarray]:
 
 def _limits(network: Network, batches: Iterable[Batch]) -> dict[nn.Module, np.ndarray]:
     """The range of each layer's input, less the most extreme values."""
-    samples: dict[nn.Module, list] = {layer: [] for layer in (network.entry, *network.layers, network.exit)}
+    layers = (*network.early, *network.widen, *network.narrow, network.exit)
+    samples: dict[nn.Module, list] = {layer: [] for layer in layers}
 
     def record(layer: nn.Module, inputs: tuple[torch.Tensor]) -> None:
-        samples[layer].append(np.quantile(inputs[0].numpy(), [1e-5, 1 - 1e-5]))
+        samples[layer].append(np.quantile(inputs[0].float().numpy(), [2e-5, 1 - 2e-5]))
 
     hooks = [layer.register_forward_pre_hook(record) for layer in samples]
     with torch.no_grad():
@@ -83,66 +80,70 @@ def _limits(network: Network, batches: Iterable[Batch]) -> dict[nn.Module, np.nd
     return {layer: np.mean(ranges, axis=0) for layer, ranges in samples.items()}
 
 
+@torch.no_grad()
+def _entry(graph: _Graph, network: Network) -> str:
+    """The tables are stored as the bytes that the first matrix reads, which takes on their scales."""
+    with torch.autocast("cpu", torch.bfloat16):
+        pieces = torch.cat(
+            [network.pieces(part) for part in torch.arange(len(network.pieces.features)).split(8192)]
+        )
+    parts, units = [], []
+    for name, table, columns in (("pieces", pieces, 3), ("shapes", network.shapes(), _SHAPE_COLUMNS)):
+        values = table.float().numpy()
+        unit = np.quantile(np.abs(values), 1 - 1e-4, axis=0) / 127
+        parts.append(
+            graph.side_by_side(np.clip(np.round(values / unit) + 128, 0, 255).astype(np.uint8), name)
+        )
+        units += [unit] * columns
+    matrix, bias = network.entry.folded()
+    described = _Quantized(graph.op("Concat", *parts, axis=1), np.float32(1), np.uint8(128))
+    return graph.dense(described, matrix * np.concatenate(units)[:, None], bias)
+
+
 def export(network: Network, calibration: Iterable[Batch], path: Path) -> None:
     limits = _limits(network, calibration)
     graph = _Graph()
     op = graph.op
 
-    def rows(table: torch.Tensor, indices: str, count: int) -> str:
-        weights = table.detach().numpy()
-        unit = np.float32(np.abs(weights).max() / 127)
-        stored = np.round(weights / unit).astype(np.int8)
-        if count == 1:
-            return op("Mul", graph.floats(op("Gather", stored, indices)), unit)
-        # ReduceSum takes several times as long as adding the columns one by one.
-        values = graph.floats(op("Gather", stored, op("Transpose", indices)))
-        return op("Mul", op("Sum", *(op("Gather", values, column) for column in range(count))), unit)
+    def around(source: _Quantized, neighbours: str, taps: np.ndarray) -> _Quantized:
+        return source._replace(
+            values=graph.side_by_side(source.values, op("Gather", neighbours, taps, axis=1))
+        )
 
-    words = op("Where", op("Less", "words", LEARNED_WORDS), "words", 0)
-    matrix, bias = network.traits.folded()
-    parts = [
-        op("Mul", graph.floats(op("Gather", network.stems.numpy(), "stems")), np.float32(1 / 32)),
-        op("Add", rows(network.words.weight, words, 1), rows(network.affixes.weight, "affixes", 5)),
-        rows(network.shapes.weight, "shapes", 3),
-        op("Relu", op("Gemm", graph.floats("traits"), matrix / 32, bias)),
-    ]
-    entry = graph.quantize(op("Concat", *parts, axis=1), limits[network.entry])
-    state = graph.dense(entry, *network.entry.folded())
-    for index, layer in enumerate(network.layers[:LAYERS_BEFORE_GATE]):
-        source = graph.quantize(state, limits[layer])
-        state = graph.convolve(state, source, layer, op("Gather", "neighbours", index))
+    state = _entry(graph, network)
+    for layer, taps in zip(network.early, TAPS, strict=False):
+        change = graph.dense(
+            around(graph.quantize(state, limits[layer]), "neighbours", taps), *layer.folded()
+        )
+        state = op("Add", state, op("Relu", change))
 
     # The later layers share one scale, so that only the candidates' rows need quantizing again.
-    ranges = np.array([limits[layer] for layer in network.layers[LAYERS_BEFORE_GATE:]])
+    ranges = np.array([limits[layer] for layer in network.widen])
     widest = np.array([ranges.min(), ranges.max()])
     shared = graph.quantize(state, widest)
     gate = op("Squeeze", graph.dense(shared, *_weights(network.gate)), [1])
     found = op("NonZero", op("Greater", gate, np.float32(GATE_THRESHOLD)))
     candidates, places = op("Squeeze", found, [0], output="candidates"), op("Transpose", found)
-    state = op("Gather", state, candidates)
-    neighbours = op("Gather", "neighbours", candidates, axis=1)
-    for index in range(LAYERS_BEFORE_GATE, len(DILATIONS)):
-        if index > LAYERS_BEFORE_GATE:
+    state, neighbours = op("Gather", state, candidates), op("Gather", "neighbours", candidates)
+    for widen, narrow, taps in zip(network.widen, network.narrow, TAPS[LAYERS_BEFORE_GATE:], strict=True):
+        if widen is not network.widen[0]:
             updated = op("ScatterND", shared.values, places, graph.quantize(state, widest).values)
             shared = shared._replace(values=updated)
-        state = graph.convolve(state, shared, network.layers[index], op("Gather", neighbours, index))
+        inner = graph.quantize(graph.dense(around(shared, neighbours, taps), *widen.folded()), limits[narrow])
+        state = op("Add", state, graph.dense(inner, *_weights(narrow)))
     outputs = graph.dense(graph.quantize(state, limits[network.exit]), *_weights(network.exit))
-    op("Softmax", op("Slice", outputs, [0], [-1], [1]), output="probabilities")
-    op("Greater", op("Gather", outputs, len(CLASSES) + 1, axis=1), np.float32(0.5), output="begins")
+    classes = op("Softmax", op("Slice", outputs, [0], [BEGINS], [1]))
+    op("Concat", classes, op("Slice", outputs, [BEGINS], [IS_PUBLIC + 1], [1]), axis=1, output="scores")
 
     value = helper.make_tensor_value_info
     inputs = [
-        value("stems", TensorProto.INT64, ["tokens"]),
-        value("words", TensorProto.INT64, ["tokens"]),
-        value("shapes", TensorProto.INT64, ["tokens", 3]),
-        value("affixes", TensorProto.INT64, ["tokens", 5]),
-        value("traits", TensorProto.INT8, ["tokens", TRAIT_COUNT]),
-        value("neighbours", TensorProto.INT64, [len(DILATIONS), "tokens", 3]),
+        value("pieces", TensorProto.INT64, ["tokens", 3]),
+        value("shapes", TensorProto.INT64, ["tokens", _SHAPE_COLUMNS]),
+        value("neighbours", TensorProto.INT64, ["tokens", len(STEPS)]),
     ]
     results = [
         value("candidates", TensorProto.INT64, ["candidates"]),
-        value("probabilities", TensorProto.FLOAT, ["candidates", len(CLASSES) + 1]),
-        value("begins", TensorProto.BOOL, ["candidates"]),
+        value("scores", TensorProto.FLOAT, ["candidates", IS_PUBLIC + 1]),
     ]
     model = helper.make_model(
         helper.make_graph(graph.nodes, "tagger", inputs, results, graph.constants),

@@ -1,20 +1,18 @@
-"""Real code, configuration, manuals and program messages: text in which nearly nothing is personal."""
+"""Real code, configuration and manuals: text in which nearly nothing is personal."""
 
 import random
 import re
-import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from .examples import ANYTHING, LOCATION, NOTHING, ORGANIZATION, Example
-from .generate.writer import LOCALES
+from .examples import ANYTHING, LOCATION, MAYBE_PUBLIC, NOTHING, ORGANIZATION, Example
 
 _SUFFIXES = {
     ".py": 5, ".js": 3, ".ts": 1, ".h": 2, ".c": 1, ".java": 2, ".rs": 1.5, ".pm": 0.7, ".sql": 0.7, ".sh": 1, ".md": 3,
     ".rst": 2, ".pod": 0.7, ".json": 1.5, ".yaml": 1, ".yml": 0.5, ".toml": 0.4, ".xml": 0.7, ".html": 0.4, ".css": 0.3,
     ".conf": 0.6, ".cmake": 0.3, ".log": 0.4, ".txt": 1, ".go": 1, ".rb": 0.5, ".php": 0.5, ".cs": 0.5, ".cpp": 1,
 }  # fmt: skip
-_CREDITS = re.compile(
+CREDITS = re.compile(
     r"copyright|\(c\)|©|author|maintain|contribut|thanks|credit|written by|"
     r"\w@\w+\.\w|\bby [A-Z]\w+ [A-Z]|et al|acknowledg",
     re.IGNORECASE,
@@ -28,12 +26,14 @@ _LITERAL_SECRET = re.compile(
 )
 
 
-def _example(text: str, common_names: frozenset[str]) -> Example:
-    """Unlabelled text. Whatever could be a sample name or secret is left open."""
+def unlabelled(text: str, common_names: frozenset[str]) -> Example:
+    """Whatever could be a sample name or secret is left open."""
     labels = [(*match.span(1), ANYTHING) for match in _LITERAL_SECRET.finditer(text)]
     for match in _CAPITALISED.finditer(text):
         named = not common_names.isdisjoint(match[0].lower().split())
-        labels.append((*match.span(), ANYTHING if named else NOTHING | ORGANIZATION | LOCATION))
+        labels.append(
+            (*match.span(), ANYTHING | MAYBE_PUBLIC if named else NOTHING | ORGANIZATION | LOCATION)
+        )
     return Example(text, labels)
 
 
@@ -57,50 +57,6 @@ def code_samples(folders: Sequence[Path], common_names: frozenset[str], count: i
         lines = lines[first : first + random.randint(2, 18)]
         # Names run on below most credits, but a copyright notice is one line of a header worth learning.
         text = "\n".join(line for line in lines if "Copyright" not in line)[:600]
-        if text.strip() and "\ufffd" not in text and not _CREDITS.search(text):
-            samples.append(_example(text, common_names))
+        if text.strip() and "\ufffd" not in text and not CREDITS.search(text):
+            samples.append(unlabelled(text, common_names))
     return samples
-
-
-def message_samples(locales: Path, common_names: frozenset[str], per_language: int) -> list[Example]:
-    """Translated program messages: ordinary words of many languages that no labelled set covers."""
-    samples = []
-    for language in (
-        *LOCALES,
-        "zh_CN",
-        "pt_BR",
-        "fi",
-        "hu",
-        "ro",
-        "id",
-        "vi",
-        "uk",
-        "el",
-        "ko",
-        "nb",
-        "hr",
-        "sk",
-        "ca",
-    ):
-        paths = sorted((locales / language).glob("LC_MESSAGES/*.mo"))
-        texts = [
-            t
-            for path in paths
-            if not path.name.startswith("iso")
-            for t in _messages(path)
-            if 25 < len(t) < 300
-        ]
-        texts = [text for text in texts if not _CREDITS.search(text) and "%" not in text]
-        share = per_language * (3 if language in ("it", "pl") else 1)
-        samples += [_example(text, common_names) for text in random.sample(texts, min(share, len(texts)))]
-    return samples
-
-
-def _messages(path: Path) -> Iterator[str]:
-    content = path.read_bytes()
-    magic, _, count, _, table = struct.unpack_from("<5I", content)
-    if magic == 0x950412DE:
-        for length, offset in struct.iter_unpack("<2I", content[table : table + 8 * count]):
-            text = content[offset : offset + length].decode(errors="replace").partition("\0")[0]
-            if "\ufffd" not in text:
-                yield text

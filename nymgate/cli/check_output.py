@@ -78,8 +78,8 @@ def _profile(policy: Policy, base: EffectivePolicy, profile: CompiledBase, unfol
         for each in (base, own)
     )
     changed = {name: treatment for name, treatment in after.items() if treatment != before[name]}
-    settings = base_settings(profile.settings)
-    inherited = base_settings(base.base.settings)
+    settings = base_settings(own)
+    inherited = base_settings(base)
     if set(profile.settings.allow) != set(base.base.settings.allow):
         settings["Never hidden"] += " (its own list)"
     rows = [row for row in settings.items() if row not in inherited.items()]

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nymgate.core.detect.settings import DetectorSetupError
-from nymgate.core.detect.span import DEFAULT_THRESHOLD, LOWEST_THRESHOLD
+from nymgate.core.detect.span import DEFAULT_THRESHOLD, LOWEST_THRESHOLD, PUBLIC_PERSON
 from nymgate.core.detect.tagger import network as module
 from nymgate.core.detect.tagger.network import OVERLAP, Tagger
 from nymgate.core.detect.tagger.words import MODEL_DIR, is_everyday_word
@@ -55,6 +55,7 @@ HARMLESS = [
 ]
 SAMPLES = [text for text, *_ in PEOPLE + OTHERS] + HARMLESS
 ODD = ["", " ", "\0", "\ud800", "\n" * 50, "😀" * 70, "王" * 90, "x" * 300, "7" * 3000, " " * 700, "." * 200]
+ODD += ["\u064e" * 3, "مُحَمَّد", "फ़", "ᚠᚢ", "𠀀𠀁", "a\u0301"]
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +80,7 @@ def test_context_reveals_other_types(tagger, text, entity_type, value):
 
 @pytest.mark.parametrize("text", HARMLESS)
 def test_harmless_text_is_left_alone(tagger, text):
-    assert values(tagger, text, *tagger.entity_types - {"LOCATION", "ORGANIZATION"}) == []
+    assert values(tagger, text, PUBLIC_PERSON, *tagger.entity_types - {"LOCATION", "ORGANIZATION"}) == []
 
 
 def test_a_quoted_nickname_goes_with_its_name(tagger):
@@ -117,7 +118,7 @@ def test_spans_are_well_formed_on_any_text(tagger, text):
         assert 0 <= start < end <= len(text)
         assert value == value.strip()
         assert not set(value) & set('\n\t"')
-        assert entity_type in tagger.entity_types
+        assert entity_type in {*tagger.entity_types, PUBLIC_PERSON}
         assert LOWEST_THRESHOLD <= score <= 1
 
 
@@ -133,8 +134,8 @@ def test_a_model_of_another_format_is_refused(tmp_path, monkeypatch):
         Tagger(tmp_path)
 
 
-def test_the_model_fits_in_30_megabytes():
-    assert sum(path.stat().st_size for path in MODEL_DIR.iterdir()) <= 30_000_000
+def test_the_model_fits_in_45_megabytes():
+    assert sum(path.stat().st_size for path in MODEL_DIR.iterdir()) <= 45_000_000
 
 
 @pytest.mark.parametrize("word", ["will", "Mark", "ROSE", "van", "de", "admin", "und", "della"])

@@ -84,20 +84,8 @@ def test_thresholds(tmp_path):
 
 
 def test_the_allow_list_is_exact_and_ignores_case(tmp_path):
-    config = '[policy]\nallow = ["HELP@example.org"]\nallow_public_figures = true'
-    local = Local(tmp_path, config, {r"\S+@\S+": "EMAIL_ADDRESS", r"\w+ Curie": "PERSON"})
-    hidden = local.hide("help@example.org x.help@example.org Marie Curie and Denise Curie")
-    assert PLACEHOLDER.sub("*", hidden) == "help@example.org * Marie Curie and *"
-
-
-def test_claude_stays_only_where_it_is_the_model(tmp_path):
-    local = Local(tmp_path, finds={r"(?i)claude(?: Verhaegh)?": "PERSON"})
-    model = "You are Claude Code, a CLI for Claude. See CLAUDE.md, ~/.claude/hooks and claude-opus-4."
-    people = "You are Claude Verhaegh. Ask Claude, jean.claude or Claude Coderre."
-    assert (
-        PLACEHOLDER.sub("*", local.hide(f"{model} {people}"))
-        == f"{model} You are *. Ask *, jean.* or * Coderre."
-    )
+    local = Local(tmp_path, '[policy]\nallow = ["HELP@example.org"]', {r"\S+@\S+": "EMAIL_ADDRESS"})
+    assert PLACEHOLDER.sub("*", local.hide("help@example.org x.help@example.org")) == "help@example.org *"
 
 
 @pytest.mark.parametrize(

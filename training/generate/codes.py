@@ -4,9 +4,13 @@ import random
 import re
 import string
 import uuid
+from base64 import b64encode
 from collections.abc import Callable
+from functools import cache
 
 import phonenumbers
+
+from .languages import LANGUAGES
 
 _ALPHABETS = {
     "#": string.digits,
@@ -23,6 +27,8 @@ _ID_SHAPES = (
     "######/####", "## ######## ##", "?????####?", "#???-??#-??##", "???#########", "????##############",
     "###.####.####.##", "?????######??#??", "##/###/#####", "####-####-##", "##-##-##-##", "??? ######",
     "?##-####-###", "#### ##### #", "?-#######-?", "##-####-####", "####-######-##", "?? ######",
+    "######-#######", "###-####-#######-#", "#####-#######-#", "######-##-####", "?######(#)", "#################?",
+    "#-####-#####-##-#", "###-###-### ##", "?#######?", "?###########", "??-?? ####", "?? ### ??", "## ?? ####",
 )  # fmt: skip
 _ID_PREFIXES = "ID MRN EMP CUST CUS ACC ACCT POL MEM PT MR DL LIC STU HP INS C E P A S M KD NR CL TX PN"
 _REFERENCE_PREFIXES = "INV ORD PO REQ TKT SKU REF TXN JIRA BUG INC DOC RMA LOT PRJ RE FA CVE ISO RFC SO"
@@ -42,11 +48,6 @@ _KEY_PREFIXES = (
     "TKN-",
     "auth_",
 )
-_REGIONS = {
-    "en": "US US US GB GB CA AU IN IE NZ ZA SG NG", "de": "DE DE AT CH", "fr": "FR FR BE CA CH", "es": "ES ES MX AR CO",
-    "it": "IT", "pt": "PT BR", "nl": "NL BE", "pl": "PL", "sv": "SE", "da": "DK NO", "tr": "TR", "ru": "RU UA",
-    "zh": "CN", "ja": "JP", "cs": "CZ",
-}  # fmt: skip
 
 
 def fill(shape: str) -> str:
@@ -166,11 +167,21 @@ def phone(language: str) -> str:
              "0%#########", "+%# %# ### ####", "%## ### ###", "0% ## ## ## ##", "+%##########", "1-800-###-####"]
         )  # fmt: skip
         return fill(shape + random.choices(["", "x###", "x#####", " ext. ###"], [24, 2, 1, 1])[0])
-    regions = _REGIONS[language if random.random() < 0.85 else random.choice(list(_REGIONS))]
-    number = phonenumbers.example_number_for_type(random.choice(regions.split()), random.randint(0, 1))
-    text = phonenumbers.format_number(number, random.choice([0, 1, 1, 2, 2, 2]))
+    regions = LANGUAGES[language if random.random() < 0.85 else random.choice(list(LANGUAGES))].phone_regions
+    text = _example_phone(
+        random.choice(regions.split()), random.randint(0, 1), random.choice([0, 1, 1, 2, 2, 2])
+    )
     text = text[:4] + re.sub(r"\d", lambda _: fill("#"), text[4:])
     return text.replace(" ", random.choices([" ", "", "-", "."], [12, 2, 2, 1])[0])
+
+
+@cache
+def _example_phone(region: str, kind: int, style: int) -> str:
+    return phonenumbers.format_number(phonenumbers.example_number_for_type(region, kind), style)
+
+
+def base64() -> str:
+    return b64encode(random.randbytes(random.choice([20, 32, 48, 57, 64, 150, 300]))).decode()
 
 
 def unique_id() -> str:

@@ -1,17 +1,19 @@
 """Lays records out as forms, tables, data formats, logs and code."""
 
 import random
-import re
 from collections.abc import Callable
 
-from .names import without_accents
+import regex
+
+from .markup import unmarked
+from .names import is_latin, without_accents
 from .writer import Writer
 
 # Each kind of field: how often it occurs, and its value. Its labels are the section `label.KIND`.
 _PERSONAL = {
     "name": (10, "{{name}|{name}|{name}|{name}|{person}|{last}, {first}}"),
     "first": (3, "{first}"),
-    "last": (3, "{last}"),
+    "last": (3, "{{last}|{last}|{last}|{unlikely_surname}}"),
     "address": (5, "{address}"),
     "phone": (4, "{phone}"),
     "email": (3, "{email}"),
@@ -41,8 +43,15 @@ _PLAIN = {
         "{{uuid}|{digest}|{prefixed_id}|{version}|{url}|{path}|{ip}|{timestamp}|{term}-{term}-{small}}",
     ),
     "unknown": (4, "{{Words}|{Word}|{number}|{date}|{status}|{amount}|{Words^}|{name}}"),
+    "medicine": (1, "{medicine}"),
     "family": (0.3, "{{font}|{Rare_term}}"),
     "blank": (1.5, "{blank}"),
+}
+_ADDRESS_PARTS = {
+    "address": (0, "{street}"),
+    "unit": (0, "{unit_value}"),
+    "postcode": (0, "{own_postcode}"),
+    "city": (0, "{own_city}"),
 }
 Record = list[tuple[str, str]]
 
@@ -51,6 +60,9 @@ def _columns(writer: Writer, count: int) -> Record:
     """Labels, each with the template of its values."""
     fields = _PLAIN if random.random() < 0.15 else _PERSONAL | _PLAIN
     kinds = random.choices(list(fields), [weight for weight, _ in fields.values()], k=count)
+    if count > 2 and random.random() < 0.12:
+        fields = fields | _ADDRESS_PARTS
+        kinds[1:-1] = ["address", *(kind for kind in list(_ADDRESS_PARTS)[1:] if random.random() < 0.6)]
     labeller = Writer(writer.stock, "en") if random.random() < 0.15 else writer
     return [(labeller.write(f"{{label.{kind}}}"), fields[kind][1]) for kind in kinds]
 
@@ -75,7 +87,8 @@ def _label_style() -> Callable[[str], str]:
 
 def _key_style() -> Callable[[str], str]:
     def parts(label: str) -> list[str]:
-        return re.findall(r"[^\W_]+", without_accents(label).lower().replace("'s", "")) or ["id"]
+        plain = without_accents(label) if is_latin(label) else label
+        return regex.findall(r"[\p{L}\p{M}\d]+", plain.lower().replace("'s", "")) or ["id"]
 
     def camel(label: str) -> str:
         first, *rest = parts(label)
@@ -94,11 +107,7 @@ def _key_style() -> Callable[[str], str]:
 
 
 def _quoted(value: str, quote: str = '"') -> str:
-    return (
-        value
-        if value.strip("".join(map(chr, range(0xE000, 0xE101)))).isdigit() and random.random() < 0.5
-        else quote + value + quote
-    )
+    return value if unmarked(value).isdigit() and random.random() < 0.5 else quote + value + quote
 
 
 def form(writer: Writer) -> str:

@@ -5,9 +5,9 @@ import re
 from ..examples import Example
 
 _OPEN = 0xE000
-_CLOSE = "\ue100"
-MARKED = re.compile("([\ue000-\ue0ff])([^\ue000-\ue100]*)\ue100")
-_MARKS = re.compile("[\ue000-\ue100]")
+_CLOSE = "\ue400"
+MARKED = re.compile("([\ue000-\ue3ff])([^\ue000-\ue400]*)\ue400")
+_MARKS = re.compile("[\ue000-\ue400]")
 
 
 def mark(classes: int, value: str) -> str:

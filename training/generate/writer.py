@@ -7,23 +7,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
+from anyascii import anyascii
 from faker import Faker
 
 from nymgate.core.detect.tagger.spans import CLASSES
 
-from ..examples import ADDRESS, ID_NUMBER, LOCATION, NOTHING, ORGANIZATION, PERSON, PHONE, SECRET
+from ..examples import ADDRESS, ID_NUMBER, LOCATION, NOTHING, ORGANIZATION, PERSON, PHONE, PUBLIC, SECRET
 from . import codes
 from .grammar import Slot, Template, parse, sections
+from .languages import LANGUAGES, UNSPACED
 from .markup import mark, unmarked
-from .names import Names, without_accents
+from .names import Names
 
-LOCALES = {
-    "en": "en_US en_US en_US en_US en_GB en_GB en_CA en_AU en_IN en_IE en_NZ en_PH", "de": "de_DE de_DE de_AT de_CH",
-    "fr": "fr_FR fr_FR fr_CA fr_CH", "es": "es_ES es_ES es_MX es_CO es_AR es_CL", "it": "it_IT", "pt": "pt_BR pt_PT",
-    "nl": "nl_NL nl_BE", "pl": "pl_PL", "sv": "sv_SE", "da": "da_DK no_NO", "tr": "tr_TR", "ru": "ru_RU",
-    "zh": "zh_CN", "ja": "ja_JP", "cs": "cs_CZ",
-}  # fmt: skip
 _LATIN = ("en", "de", "fr", "es", "it", "pt", "nl", "pl", "sv", "da", "cs")
+_EVERY_WORD_DECLINES = ("cs", "el", "pl", "ru", "uk")
 _DATE_FORMATS = (
     "%Y-%m-%d", "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m/%d/%y", "%Y/%m/%d", "%Y%m%d",
 )  # fmt: skip
@@ -36,7 +33,7 @@ _TIMESTAMP_FORMATS = (
     "%Y%m%d%H%M%S",
 )
 _FIRST_LETTER = re.compile(r"^\w")
-_WORD_START = re.compile(r"(?<![\w'’\ue000-\ue0ff])\w(?=\w\w\w)|^\w")
+_WORD_START = re.compile(r"(?<![\w'’\ue000-\ue3ff])\w(?=\w\w\w)|^\w")
 
 
 @dataclass
@@ -47,11 +44,18 @@ class Stock:
     ordinary: dict[str, list[str]]
     """Per language, words that are not names, commonest first."""
     cities: list[str]
+    famous_surnames: list[str]
 
 
 @cache
 def _faker(locale: str) -> Faker:
-    return Faker(locale)
+    # Weighted choices are slow, and would keep to the commonest values.
+    return Faker(locale, use_weighting=False)
+
+
+@cache
+def _endings(language: str) -> list[list[str]]:
+    return [rule.split(">") for [rule] in sections(language).get("endings", [])]
 
 
 def _moment() -> datetime.datetime:
@@ -64,7 +68,9 @@ class Writer:
 
     def __init__(self, stock: Stock, language: str) -> None:
         self.stock, self.language = stock, language
-        self._sections = sections("en") | sections(language)
+        self._sections = (
+            sections("en") | (sections("others") if language != "en" else {}) | sections(language)
+        )
 
     def write(self, template: str) -> str:
         return self._expand(parse(template))
@@ -93,10 +99,46 @@ class Writer:
 
     def _fake(self) -> Faker:
         abroad = self.language in _LATIN and random.random() < 0.15
-        return _faker(random.choice(LOCALES[random.choice(_LATIN) if abroad else self.language].split()))
+        return _faker(
+            random.choice(LANGUAGES[random.choice(_LATIN) if abroad else self.language].locales.split())
+        )
+
+    def _home(self) -> Faker:
+        return _faker(LANGUAGES[self.language].locales.split()[0])
+
+    def _own(self, section: str, share: float) -> bool:
+        """Whether to use the language's own phrases rather than Faker, which may not know the language."""
+        own = sections(self.language)
+        return section in own and ("town" in own or random.random() < share)
 
     def name(self) -> str:
-        return mark(PERSON, self.stock.names.full(self.language))
+        return (
+            self.namesake() if random.random() < 0.08 else mark(PERSON, self.stock.names.full(self.language))
+        )
+
+    def famous(self) -> str:
+        listed = self.stock.names.in_latin(self.language) and random.random() < 0.8
+        return mark(PERSON | PUBLIC, self.stock.names.notable() if listed else self.write("{famous_name}"))
+
+    def unlikely_surname(self) -> str:
+        """An ordinary word of some language. After a title, that is a name all the same."""
+        return mark(PERSON, random.choice(self.stock.ordinary[random.choice(_LATIN)]).capitalize())
+
+    def namesake(self) -> str:
+        names = self.stock.names
+        is_shared = names.in_latin(self.language) and random.random() < 0.5
+        return mark(PERSON, random.choice(names.shared) if is_shared else self.famous())
+
+    def assistant_namesake(self) -> str:
+        return mark(PERSON, self.write("{assistant_name}"))
+
+    def nickname(self) -> str:
+        """As Chinese forms them."""
+        letter = random.choice(self.write("{{surname}|{forename}}"))
+        return mark(PERSON, random.choice(["小", "老", "阿", letter]) + letter)
+
+    def famous_surname(self) -> str:
+        return mark(PERSON | PUBLIC, random.choice(self.stock.famous_surnames))
 
     def first(self) -> str:
         return mark(PERSON, self.stock.names.given(self.stock.names.pool(self.language)))
@@ -108,27 +150,30 @@ class Writer:
         return mark(PERSON, self.write("{{first}|{last}|{name}}s"))
 
     def declined(self) -> str:
-        """A name in an oblique case, roughly as Polish and Czech form them."""
-        case = random.randrange(4)
-        endings = {
-            "ki": ("kiego", "kiemu", "kim", "kiego"),
-            "ka": ("kiej", "kiej", "ką", "ką"),
-            "a": ("y", "ie", "ą", "ę"),
-            "": ("a", "owi", "em", "a"),
-        }
-        words = []
-        for word in unmarked(self.write("{{name}|{name}|{first}|{last}}")).split():
-            ending = next(ending for ending in endings if word.endswith(ending))
-            words.append(word if word[-1] in ".eouy" else word.removesuffix(ending) + endings[ending][case])
-        return mark(PERSON, " ".join(words))
+        """A name in an oblique case. The language's `[endings]` are like `ki>kiego`, and the longest match counts."""
+        *before, last = unmarked(self.write("{{name}|{name}|{first}|{last}}")).split()
+        if self.language in _EVERY_WORD_DECLINES:
+            before = list(map(self._declined, before))
+        return mark(PERSON, " ".join([*before, self._declined(last)]))
+
+    def _declined(self, word: str) -> str:
+        rules = [rule for rule in _endings(self.language) if word.endswith(rule[0])]
+        if not rules or word.endswith("."):
+            return word
+        longest = max(len(ending) for ending, _ in rules)
+        ending, replacement = random.choice([rule for rule in rules if len(rule[0]) == longest])
+        return word.removesuffix(ending) + replacement
 
     def surname(self) -> str:
         """A surname as part of something else's name."""
         return random.choice(self.stock.names.pool(self.language).family)
 
+    def forename(self) -> str:
+        return unmarked(self.first())
+
     def _handle(self) -> str:
         given, family = (
-            re.sub(r"\W", "", without_accents(part()).lower()) for part in (self.first, self.last)
+            re.sub(r"\W", "", anyascii(unmarked(part())).lower()) for part in (self.first, self.last)
         )
         stem = random.choice(
             [f"{given}.{family}", given[:1] + family, f"{given}_{family}", given + family, given]
@@ -143,7 +188,7 @@ class Writer:
         return f"{self._handle()}@{self.write('{domain}')}"
 
     def street(self) -> str:
-        if "street_form" in sections(self.language) and random.random() < 0.55:
+        if self._own("street_form", 0.6):
             return mark(ADDRESS, self.write("{street_form}"))
         return mark(ADDRESS, self._fake().street_address().replace("\n", random.choice([", ", " "])).strip())
 
@@ -151,13 +196,28 @@ class Writer:
         chance = random.random()
         if chance < 0.3:
             return self.street()
+        if self._own("address_form", 0.7):
+            return mark(ADDRESS, self.write("{address_form}"))
         if chance < 0.55:
             return mark(ADDRESS, self._fake().address().replace("\n", ", "))
         return mark(ADDRESS, self.write("{street}{, |, |, | }{town_line}"))
 
     def address_lines(self) -> str:
-        text = self._fake().address() if random.random() < 0.5 else self.write("{street}\\n{town_line}")
+        if self._own("town", 0) or random.random() < 0.6:
+            text = self.write("{|||{unit}\\n}{street}\\n{||{unit}\\n}{town_line}")
+        else:
+            text = self._fake().address()
         return "\n".join(mark(ADDRESS, line) for line in text.split("\n"))
+
+    def unit_value(self) -> str:
+        return mark(ADDRESS, self.write("{{unit}|{house}|{small}{letter}|{small}}"))
+
+    def own_postcode(self) -> str:
+        """In the fields of an address, and so part of it."""
+        return mark(ADDRESS, self.postcode())
+
+    def own_city(self) -> str:
+        return mark(ADDRESS | LOCATION, self.city())
 
     def plain_password(self) -> str:
         words = [self.term() for _ in range(random.randint(2, 3))]
@@ -166,12 +226,16 @@ class Writer:
         )
 
     def city(self) -> str:
+        if self._own("town", 0):
+            return mark(LOCATION, self.write("{town}"))
+        if not self.stock.names.in_latin(self.language):
+            return mark(LOCATION, self._fake().city())
         return mark(
             LOCATION, random.choice(self.stock.cities) if random.random() < 0.4 else self._fake().city()
         )
 
     def country(self) -> str:
-        return mark(LOCATION, _faker(LOCALES[self.language].split()[0]).country())
+        return mark(LOCATION, self._home().country())
 
     def state(self) -> str:
         return mark(LOCATION, _faker("en_US").state())
@@ -188,7 +252,7 @@ class Writer:
         )
 
     def job(self) -> str:
-        return _faker(LOCALES[self.language].split()[0]).job()
+        return self._home().job()
 
     def slogan(self) -> str:
         return _faker("en_US").catch_phrase()
@@ -202,7 +266,9 @@ class Writer:
         return word.capitalize() if self.language == "de" and random.random() < 0.6 else word
 
     def words(self) -> str:
-        return " ".join(self.word() for _ in range(random.randint(1, 4)))
+        return ("" if self.language in UNSPACED else " ").join(
+            self._slot("word") for _ in range(random.randint(1, 4))
+        )
 
     def term(self) -> str:
         """An English word as programmers use them."""
@@ -246,6 +312,7 @@ _CODES: dict[str, Callable[[], str]] = {
     "ref": codes.reference,
     "uuid": codes.unique_id,
     "digest": codes.digest,
+    "base64": codes.base64,
     "number": codes.number,
     "big_number": codes.big_number,
     "amount": codes.amount,

@@ -13,7 +13,7 @@ from .patterns.scanner import PatternScanner
 from .reading import Reading
 from .recognizer_files import RecognizerFiles
 from .settings import DetectorSettings, DetectorSetupError
-from .span import LOWEST_THRESHOLD, Finder, Span
+from .span import LOWEST_THRESHOLD, PUBLIC_PERSON, Finder, Span
 
 _NEEDED_FOR_ANSWERS = "LOCATION ORGANIZATION DATE_TIME URL NRP AGE CA_POSTAL_CODE DE_PLZ UK_POSTCODE"
 _NOT_PERSONAL = """ABA_ROUTING_NUMBER AU_ABN AU_ACN DE_BSNR DE_HANDELSREGISTER KR_BRN SE_ORGANISATIONSNUMMER
@@ -80,11 +80,12 @@ class Detector:
         return self._scan(texts, self._plan(wanted), extra, _DEEPEST_INSET)
 
     def _make_plan(self, wanted: frozenset[str]) -> _Plan:
+        public = frozenset({PUBLIC_PERSON} if "PERSON" in wanted else ())
         return _Plan(
-            wanted,
+            wanted | public,
             # Self-evident types are looked for even when unwanted, so that no type depends on which others are.
             (wanted | SELF_EVIDENT) & self._pattern_types,
-            wanted & self._ner_types,
+            wanted & self._ner_types | public,
             [recognizer for recognizer in self._own_recognizers if recognizer.entity_type in wanted],
         )
 

@@ -7,6 +7,9 @@ from typing import NamedTuple
 DEFAULT_THRESHOLD = 0.5
 # Weaker spans are dropped by the detectors, so a policy cannot ask for less.
 LOWEST_THRESHOLD = 0.2
+# A PERSON whom the context shows to be famous or fictional. It is found along with PERSON, and no policy names it:
+# `rewrite/public_names.py` makes it a PERSON or drops it.
+PUBLIC_PERSON = "PERSON:public"
 
 
 class Span(NamedTuple):

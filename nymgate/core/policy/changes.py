@@ -52,6 +52,8 @@ def _lost(old: EffectivePolicy, new: EffectivePolicy) -> Iterator[str]:
             yield f"{name} has its threshold raised from {before.threshold} to {after.threshold}"
         if after and after.same_length and not before.same_length:
             yield f"{name} now shows the length of its values"
+    if old.hides_public_figures and not new.hides_public_figures:
+        yield "public figures are left alone"
     for finder in old.finders:
         if finder in new.finders:
             continue
@@ -66,8 +68,6 @@ def _loosened(old: CompiledBase, new: CompiledBase) -> Iterator[str]:
     before, after = old.settings, new.settings
     if added := set(after.allow) - set(before.allow):
         yield f"{len(added)} more values are allowed"
-    if after.allow_public_figures and not before.allow_public_figures:
-        yield "public figures are left alone"
     if _MEDIA_STRICTNESS.index(after.unscreened_media) < _MEDIA_STRICTNESS.index(before.unscreened_media):
         yield f"unscreened_media goes from {before.unscreened_media} to {after.unscreened_media}"
     if after.images == "redact" and before.images != "redact" and before.reads_attachments:

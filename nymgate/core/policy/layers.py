@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.resources import files
 from typing import Any
 
 from nymgate.core.detect.span import DEFAULT_THRESHOLD
@@ -111,10 +110,3 @@ class CompiledBase:
     @cached_property
     def allowed_patterns(self) -> list[Any]:
         return [compile_regex(entry.regex) for entry in self.settings.allow if not isinstance(entry, str)]
-
-    @cached_property
-    def public_figures(self) -> Terms:
-        if not self.settings.allow_public_figures:
-            return Terms(())
-        lines = files(__package__).joinpath("public_figures.txt").read_text(encoding="utf-8").splitlines()
-        return Terms(fold(line) for line in lines if not line.startswith("#"))

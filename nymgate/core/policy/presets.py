@@ -37,4 +37,6 @@ PRESETS: dict[PresetName, Layer] = {
     "secrets": _preset(on=(), eager=("SECRET",), templates=("password_hash",)),
 }
 
+PRIVACY_PRESETS = frozenset(name for name, preset in PRESETS.items() if "PERSON" in preset.entities)
+"""These hide every name, public or not."""
 PRESET_TYPES = frozenset(pattern.name for preset in PRESETS.values() for pattern in preset.patterns)

@@ -14,6 +14,7 @@ from nymgate.core.placeholders.shapes import PlaceholderShapes
 from .finders import CustomFinder
 from .layers import CompiledBase, CompiledRule
 from .note import note_for
+from .presets import PRIVACY_PRESETS
 from .settings import EntitySettings, Mode, Profile, RuleScope
 
 _ON = EntitySettings()
@@ -52,6 +53,7 @@ class EffectivePolicy:
     """Only the types that are on."""
     finders: tuple[CustomFinder, ...]
     placeholder_shapes: PlaceholderShapes
+    hides_public_figures: bool
 
     @cached_property
     def types_by_mode(self) -> dict[Mode, frozenset[str]]:
@@ -148,12 +150,15 @@ class Policy:
             treatments = {
                 name: each._replace(mode=Mode.OBSERVE, same_length=False) for name, each in treatments.items()
             }
+        tables = [base.settings, *(rule.settings for rule in rules)]
         return EffectivePolicy(
             base,
             tuple(rule.settings.name for rule in rules),
             dict(sorted(treatments.items())),
             tuple(finder for finder in dict.fromkeys(finders) if finder.entity_type in treatments),
             self.placeholder_shapes,
+            not base.settings.allow_public_figures
+            or any(PRIVACY_PRESETS.intersection(table.presets) for table in tables),
         )
 
 

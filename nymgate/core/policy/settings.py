@@ -160,7 +160,7 @@ class Base(Layer):
     allow: Annotated[
         tuple[Annotated[str | AllowedPattern, PlainValidator(_allowed)], ...], BeforeValidator(_one_or_many)
     ] = ()
-    allow_public_figures: bool = False
+    allow_public_figures: bool = True
     placeholders: Literal["keyed", "numbered"] = "keyed"
     placeholder_scope: Literal["project", "team", "org", "deployment"] = "project"
     unscreened_media: Literal["auto", "strip", "block", "allow"] = "auto"

@@ -8,7 +8,7 @@ from msgspec import Struct
 from nymgate.core.detect.span import DEFAULT_THRESHOLD
 from nymgate.core.policy.finders import CustomFinder
 from nymgate.core.policy.resolve import EffectivePolicy, Treatment
-from nymgate.core.policy.settings import Base, Mode, Profile, Rule
+from nymgate.core.policy.settings import Mode, Profile, Rule
 
 OFF = Treatment(Mode.OFF, DEFAULT_THRESHOLD, False, "")
 
@@ -43,7 +43,7 @@ class PolicyView(Struct):
 
 def policy_view(policy: EffectivePolicy, entity_types: Iterable[str]) -> PolicyView:
     treatments = dict.fromkeys(entity_types, OFF) | policy.treatments
-    settings = base_settings(policy.base.settings) | own_types(policy.finders)
+    settings = base_settings(policy) | own_types(policy.finders)
     return PolicyView(policy.base.name, policy.rules, grouped(treatments, policy.finders), settings)
 
 
@@ -64,12 +64,13 @@ def grouped(treatments: Mapping[str, Treatment], finders: Iterable[CustomFinder]
     return groups
 
 
-def base_settings(base: Base) -> dict[str, str]:
+def base_settings(policy: EffectivePolicy) -> dict[str, str]:
+    base = policy.base.settings
     tools = [*base.tools_for_all_types]
     tools += [f"{glob} ({', '.join(types) or 'nothing'})" for glob, types in base.types_by_tool.items()]
     restored = "restored" if "*" in tools else f"restored for {', '.join(tools)}"
     allowed = [counted(len(base.allow), "value")] if base.allow else []
-    allowed += ["public figures"] if base.allow_public_figures else []
+    allowed += [] if policy.hides_public_figures else ["public figures"]
     keyed = f"keyed, one set for each {base.placeholder_scope}".replace("each deployment", "everyone")
     painted = ", and pictures painted over" if base.images == "redact" else ""
     presets, listed = ", ".join(base.presets) or "none", " and ".join(allowed) or "nothing listed"

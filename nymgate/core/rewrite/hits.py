@@ -20,13 +20,6 @@ MASK_KEEPS = 4
 _MASK = Mode.MASK
 _start = attrgetter("start")
 _trimmed = re.compile(r"[^\W_](?:.*[^\W_])?", re.DOTALL).search
-# Claude is a first name too, so it stays only where it can be nothing but the model, its products or their files.
-_claude_the_model = re.compile(
-    r"claude(?:[ _-](?:code|agent|desktop|opus|sonnet|haiku)|-\d|\.(?:md|local\.md|json|ai|com))(?![^\W_])"
-    r"|(?<!\w)\.claude|(?:CLI for|co-authored-by:) claude"
-    r"|you are claude(?=[.\n]|\Z|[^.\n]{0,80}\b(?:AI|assistant|model|agent|Anthropic)\b)",
-    re.IGNORECASE,
-).finditer
 
 
 class Hit(Struct, gc=False):
@@ -63,7 +56,7 @@ class _Regions:
 def without_exempt(
     text: str, hits: list[Hit], base: CompiledBase, placeholders: re.Pattern[str]
 ) -> list[Hit]:
-    """Leaves alone the placeholders that are in the text already, what the operator allows, and the model."""
+    """Leaves alone the placeholders that are in the text already, and what the operator allows."""
     if existing := [found.span() for found in placeholders.finditer(text)]:
         regions = _Regions(existing)
         hits = [part for hit in hits for part in _outside(text, hit, regions)]
@@ -74,11 +67,6 @@ def without_exempt(
             (hit.start, hit.end) for hit in hits if _fits_allowed_pattern(text[hit.start : hit.end], base)
         )
         hits = [hit for hit in hits if not matching.contain(hit)]
-    if famous := _occurrences(base.public_figures, text):
-        hits = [hit for hit in hits if hit.entity_type != "PERSON" or not famous.contain(hit)]
-    if "laude" in text or "LAUDE" in text:
-        model = _Regions(found.span() for found in _claude_the_model(text))
-        hits = [hit for hit in hits if hit.entity_type != "PERSON" or not model.contain(hit)]
     return hits
 
 

@@ -15,6 +15,7 @@ from nymgate.core.policy.resolve import EffectivePolicy
 
 from .hits import Hit, without_exempt
 from .memory import Recalled
+from .public_names import settle_public_names
 from .spread import KnownValues
 
 _PROTOCOL = (Kind.ID, Kind.SETTING)
@@ -89,6 +90,7 @@ def locate(
 
 def _on_in_policy(leaf: Leaf, spans: list[Span], policy: EffectivePolicy) -> list[Hit]:
     context = len(leaf.scanned) - len(leaf.text)
+    spans = settle_public_names(spans, hide=policy.hides_public_figures)
     if leaf.kind in _PROTOCOL:
         spans = [span for span in spans if _is_validated(span)]
     return [

@@ -11,10 +11,11 @@ from nymgate.core.detect.settings import DetectorSetupError
 from nymgate.core.detect.span import Span
 
 from .spans import CLASSES, decode
-from .tokens import DILATIONS, REACH, Array, Tokenizer, Tokens, neighbours
+from .tables import Array
+from .tokens import DILATIONS, REACH, Tokenizer, Tokens, neighbours
 from .words import MODEL_DIR
 
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 LONGEST_EXACT_SPAN = 512
 OVERLAP = REACH + LONGEST_EXACT_SPAN
 """A span that starts this many characters or more from any cut is found exactly as in the whole text."""
@@ -50,32 +51,27 @@ class Tagger:
         return found
 
     def _predict(self, tokens: Tokens) -> tuple[Array, Array]:
+        """The tokens that the network's first layers do not rule out, and a row of scores for each."""
         count = len(tokens.starts)
         if count <= _BLOCK_TOKENS:
             return self._run(tokens, slice(None))
-        probabilities, begins = _blank_scores(count)
+        candidates, scores = [], []
         for start in range(1, count, _BLOCK_TOKENS):
             stop = min(start + _BLOCK_TOKENS, count)
-            first = max(start - _HALO_TOKENS, 1)
-            rows = np.arange(first - 1, min(stop + _HALO_TOKENS, count))
+            rows = np.arange(max(start - _HALO_TOKENS, 1) - 1, min(stop + _HALO_TOKENS, count))
             rows[0] = 0
-            kept = slice(start - first + 1, stop - first + 1)
-            block_probabilities, block_begins = self._run(tokens, rows)
-            probabilities[start:stop], begins[start:stop] = block_probabilities[kept], block_begins[kept]
-        return probabilities, begins
+            found, found_scores = self._run(tokens, rows)
+            found = rows[found]
+            kept = (start <= found) & (found < stop)
+            candidates.append(found[kept])
+            scores.append(found_scores[kept])
+        return np.concatenate(candidates), np.concatenate(scores)
 
     def _run(self, tokens: Tokens, rows: slice | Array) -> tuple[Array, Array]:
         inputs = {name: values[rows] for name, values in tokens.features.items()}
         inputs["neighbours"] = neighbours(tokens.starts[rows], tokens.owners[rows])
-        # The network scores only the tokens that its first layers do not rule out.
-        candidates, *scores = self._session.run(None, inputs)
-        probabilities, begins = _blank_scores(len(inputs["stems"]))
-        probabilities[candidates], begins[candidates] = scores
-        return probabilities, begins
-
-
-def _blank_scores(count: int) -> tuple[Array, Array]:
-    return np.zeros((count, len(CLASSES) + 1), np.float32), np.zeros(count, bool)
+        candidates, scores = self._session.run(None, inputs)
+        return candidates, scores
 
 
 def _batches(texts: Sequence[str]) -> Iterator[Sequence[str]]:

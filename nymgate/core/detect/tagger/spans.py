@@ -7,22 +7,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nymgate.core.detect.span import DEFAULT_THRESHOLD, LOWEST_THRESHOLD, Span
+from nymgate.core.detect.span import DEFAULT_THRESHOLD, LOWEST_THRESHOLD, PUBLIC_PERSON, Span
 
-from .tokens import BREAK, SYMBOL, Array, Tokens
+from .tables import Array
+from .tokens import BREAK, DIGIT, SYMBOL, Tokens
 from .words import is_everyday_word
 
-# The network's classes, after class 0 for "nothing". Its last output is "a span begins here".
+# The network gives the probability of "nothing" and of each class, then the log-odds of two more things.
 CLASSES = ("PERSON", "LOCATION", "ORGANIZATION", "STREET_ADDRESS", "ID_NUMBER", "SECRET", "PHONE_NUMBER")
+BEGINS, IS_PUBLIC = len(CLASSES) + 1, len(CLASSES) + 2
+_PERSON, _LOCATION, _ADDRESS = map(CLASSES.index, ("PERSON", "LOCATION", "STREET_ADDRESS"))
 # The last three are pooled: doubt about which of them a code is must not leave it visible.
 _CODE = 4
 _POOLS = np.array([0, 1, 2, 3, _CODE]) + 1
+# Nor must doubt between these, so the likeliest of them is given the probability of all.
+_HIDDEN_POOLS = np.array([_PERSON, _ADDRESS, _CODE])
 # Per pool, the probability that earns DEFAULT_THRESHOLD, and the one that extends a span over a token.
 _OPERATING_POINTS = (0.2, 0.4, 0.4, 0.35, 0.4)
 # A lone everyday word in lower case ("mark", "bill") needs stronger evidence.
 _EVERYDAY_POINT = 0.6
 _EXTENTS = np.array([0.15, 0.25, 0.25, 0.2, 0.25], np.float32)
 _FLOORS = np.array(_OPERATING_POINTS, np.float32) * 0.4
+# A number alone, such as a flat's, is part of an address only in a field that says so.
+_NUMBER_POINT = 0.8
+# Log-odds. When in doubt, a name is private.
+_PUBLIC_POINT = 2.0
 # Below a checksum's score, so that a validated pattern names the type of a shared span.
 _TOP_SCORE = 0.85
 
@@ -48,13 +57,13 @@ class _Token(NamedTuple):
     end: int
     strength: float
     is_symbol: bool
-    votes: list[float]
-    """For each kind of code."""
+    scores: list[float]
+    """The network's outputs."""
 
 
-def decode(texts: Sequence[str], tokens: Tokens, probabilities: Array, begins: Array) -> list[list[Span]]:
+def decode(texts: Sequence[str], tokens: Tokens, candidates: Array, scores: Array) -> list[list[Span]]:
     found: list[list[Span]] = [[] for _ in texts]
-    for owner, pool, run in _runs(tokens, probabilities, begins):
+    for owner, pool, run in _runs(tokens, candidates, scores):
         for cell in _cells(texts[owner], run, _EDGES[pool]):
             if span := _span(texts[owner], pool, cell):
                 found[owner].append(span)
@@ -65,15 +74,18 @@ def decode(texts: Sequence[str], tokens: Tokens, probabilities: Array, begins: A
     return found
 
 
-def _runs(tokens: Tokens, probabilities: Array, begins: Array) -> Iterator[tuple[int, int, list[_Token]]]:
+def _runs(tokens: Tokens, candidates: Array, scores: Array) -> Iterator[tuple[int, int, list[_Token]]]:
     """Adjacent tokens of one text that are likely to be of one pool, with that text's index and the pool."""
-    pooled = np.add.reduceat(probabilities, _POOLS, axis=1)
-    likely = pooled >= _FLOORS
-    likely[tokens.kinds == BREAK] = likely[0] = False
-    pools, indices = likely.T.nonzero()
-    if not indices.size:
+    if not candidates.size:
         return
-    strengths = pooled[indices, pools]
+    kinds = tokens.kinds[candidates]
+    pooled = _pooled(scores, candidates, kinds)
+    likely = pooled >= _FLOORS
+    likely[(kinds == BREAK) | (candidates == 0)] = False
+    pools, places = likely.T.nonzero()
+    if not places.size:
+        return
+    indices, strengths, scores = candidates[places], pooled[places, pools], scores[places]
     firm = strengths >= _EXTENTS[pools]
     owners = tokens.owners[indices]
     origins = tokens.text_starts[owners]
@@ -84,12 +96,25 @@ def _runs(tokens: Tokens, probabilities: Array, begins: Array) -> Iterator[tuple
         | (owners[1:] != owners[:-1])
         | (firm[1:] != firm[:-1])
         | (starts[1:] - ends[:-1] > _WIDEST_GAP)
-        | begins[indices[1:]]
+        | (scores[1:, BEGINS] > 0.5)
     )
-    columns = starts, ends, strengths, tokens.kinds[indices] == SYMBOL, probabilities[indices, _CODE + 1 :]
+    columns = starts, ends, strengths, kinds[places] == SYMBOL, scores
     rows = list(map(_Token, *(column.tolist() for column in columns)))
     for first, stop in pairwise([0, *(opens.nonzero()[0] + 1).tolist(), len(rows)]):
         yield int(owners[first]), int(pools[first]), rows[first:stop]
+
+
+def _pooled(scores: Array, candidates: Array, kinds: Array) -> Array:
+    """Each candidate's probability of being of each pool."""
+    pooled: Array = np.add.reduceat(scores[:, :BEGINS], _POOLS, axis=1)
+    # A place whose name ends in a number is a street with a house number.
+    place = pooled[:, _LOCATION] + pooled[:, _ADDRESS]
+    if (numbered := (kinds == DIGIT) & (place >= _EXTENTS[_ADDRESS])).any():
+        numbered[:-1] |= numbered[1:] & (candidates[1:] == candidates[:-1] + 1)
+        pooled[numbered, _ADDRESS] = place[numbered]
+    hidden = pooled[:, _HIDDEN_POOLS]
+    pooled[np.arange(len(pooled)), _HIDDEN_POOLS[hidden.argmax(axis=1)]] = np.minimum(hidden.sum(axis=1), 1)
+    return pooled
 
 
 def _cells(text: str, run: list[_Token], edge: re.Pattern[str]) -> Iterator[list[_Token]]:
@@ -109,10 +134,16 @@ def _span(text: str, pool: int, run: list[_Token]) -> Span | None:
     point = _OPERATING_POINTS[pool]
     if pool != _CODE and text[start].islower() and is_everyday_word(text[start:end]):
         point = _EVERYDAY_POINT
+    if pool != _CODE and not _has_word(text, start, end):
+        if pool != _ADDRESS:
+            return None
+        point = _NUMBER_POINT
     score = _calibrated(max(token.strength for token in words), point)
+    if pool == _PERSON and sum(token.scores[IS_PUBLIC] for token in words) > _PUBLIC_POINT * len(words):
+        return Span(start, end, PUBLIC_PERSON, score)
     if pool != _CODE:
-        return Span(start, end, CLASSES[pool], score) if _has_word(text, start, end) else None
-    votes = list(map(sum, zip(*(token.votes for token in words), strict=True)))
+        return Span(start, end, CLASSES[pool], score)
+    votes = list(map(sum, zip(*(token.scores[_CODE + 1 : BEGINS] for token in words), strict=True)))
     entity_type = CLASSES[_CODE + votes.index(max(votes))]
     if entity_type == "SECRET":
         start, end = run[0].start, run[-1].end

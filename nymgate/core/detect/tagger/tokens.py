@@ -1,38 +1,48 @@
-"""Cuts texts into tokens and describes each one, in array operations. Training uses the same code."""
+"""Cuts texts into tokens and describes each one, in array operations. Training uses the same code.
+
+A token is a word, a number or a run of punctuation, and is made of pieces from a fixed vocabulary. In scripts
+that join words together, or join particles to them, each piece is a token.
+"""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from sentencepiece import SentencePieceProcessor
 
-Array = NDArray[Any]
+from .tables import Array, load, look_up
 
 # Kinds of character.
-SPACE, SYMBOL, BREAK, IDEOGRAPH, LOWER, UPPER, CASELESS, DIGIT = range(8)
-# A run longer than this is a blob: nothing is read from it, so no token depends on distant text.
+SPACE, SYMBOL, BREAK, UNSPACED, LOWER, UPPER, CASELESS, DIGIT = range(8)
+# A word longer than this is a blob: nothing is read from it, so no token depends on distant text.
 LONGEST_WORD = 256
+# In the vocabulary this leads the first piece of a word. Alone, it is the piece numbered `_LONE_MARK`.
+WORD_MARK = " "
+_LONE_MARK = 1
+# Stands for a vowel mark that has no letter before it.
+STRAY_MARK = "\x01"
 
-DILATIONS = (1, 2, 4, 9, 16, 1)
-_STEPS = np.array([[-step, 0, step] for step in DILATIONS])[:, None, :]
+DILATIONS = (1, 2, 1, 4, 9, 16, 2, 1)
+STEPS = np.array(sorted({sign * step for step in DILATIONS for sign in (-1, 0, 1)}))
 # A neighbour further away than this many characters is out of sight, which bounds the context.
-_SIGHT = 20 * np.abs(_STEPS) + 60
-REACH = int(_SIGHT[:, 0, 0].sum()) + LONGEST_WORD + 2
+_SIGHT_PER_STEP, _SIGHT_MARGIN = 14, 50
+_SIGHT = _SIGHT_PER_STEP * np.abs(STEPS) + _SIGHT_MARGIN
+REACH = sum(_SIGHT_PER_STEP * step + _SIGHT_MARGIN for step in DILATIONS) + LONGEST_WORD + 2
 """Characters on either side that can affect a token's scores."""
 
-AFFIX_BITS = 15
-_SUFFIX_LENGTHS = np.array([2, 3, 4, 6])
+FAME_LEVELS = 4
+_MOST_PIECES = 7
 _LENGTH_CLASS = np.searchsorted(
     [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 13, 16, 20, 31, 32, 39, 40, 64], np.arange(66)
 )
-# Sizes of the small vocabularies: case and digits by length, first character by spacing, unmatched tail.
-_SHAPE_SIZES = (8 * 16 * 21, 8 * 4 * 4, 8)
-SHAPE_COUNT = sum(_SHAPE_SIZES)
+SHAPE_SIZES = (8 * 16 * 21, 8 * 4 * 4, (_MOST_PIECES + 1) * FAME_LEVELS**2)
+"""How many values each shape has: case and digits by length, spacing, and count of pieces by fame."""
+TRAIT_BYTES = 4
+_FIRST_ROWS = np.cumsum([0, *SHAPE_SIZES, *[256] * (TRAIT_BYTES - 1)])
 _KIND_BITS = np.array([0, 0, 0, 0, 1, 2, 4, 8], np.uint8)
-_MULTIPLIERS = np.array([pow(0x9E3779B97F4A7C15, n + 1, 2**64) for n in range(64)], np.uint64)
-_BACKWARDS = np.arange(1, 7)
-_ROW_BITS = 20
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Tokens(NamedTuple):
@@ -45,114 +55,133 @@ class Tokens(NamedTuple):
     owners: Array
     """The index of each token's text."""
     text_starts: Array
+    keys: Array
     features: dict[str, Array]
+
+
+class Cut(NamedTuple):
+    """Texts as tokens and pieces, before anything is looked up."""
+
+    starts: Array
+    ends: Array
+    text_starts: Array
+    character_kinds: Array
+    pieces: Array
+    firsts: Array
+    """For each token, the index of its first piece."""
+    keys: Array
+    """A hash of each token, which case does not change."""
 
 
 def code_points(text: str) -> Array:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
 
 
-def prefix_keys(folded: Array, places: Array, firsts: Array, lengths: Array) -> Array:
-    """For words laid end to end: at each character, the hash of its word up to there."""
-    terms = folded * _MULTIPLIERS.take(places & 63)
-    sums: Array = terms.cumsum()
-    sums -= (sums[firsts] - terms[firsts]).repeat(lengths)
-    return (sums >> np.uint64(32)).astype(np.uint32)
+def pair_keys(keys: Array) -> Array:
+    """A hash of each token together with the next."""
+    pairs: Array = keys[:-1] * _MULTIPLIER + keys[1:]
+    return pairs
 
 
 def neighbours(starts: Array, owners: Array) -> Array:
-    """For each layer and token, the indices of the left neighbour, itself and the right neighbour."""
-    positions = starts + (owners << 32)
-    positions[0] = -(1 << 32)
-    indices: Array = np.arange(len(starts))[:, None] + _STEPS
-    np.maximum(indices, 0, out=indices)
-    indices[indices >= len(starts)] = 0
-    indices *= np.abs(positions.take(indices) - positions[:, None]) <= _SIGHT
+    """For each token, the index of the token that is each of `STEPS` away."""
+    positions = np.full(len(starts) + 1, -(1 << 32))
+    positions[1:-1] = starts[1:] + (owners[1:] << 32)
+    indices: Array = np.arange(len(starts))[:, None] + STEPS
+    indices *= np.abs(positions.take(indices, mode="clip") - positions[:-1, None]) <= _SIGHT
+    indices[0] = 0
     return indices
+
+
+@cache
+def _vocabulary(path: Path) -> SentencePieceProcessor:
+    """Shared, as it takes a third of a second to load."""
+    return SentencePieceProcessor(model_proto=path.read_bytes())
+
+
+class Cutter:
+    def __init__(self, folder: Path) -> None:
+        self._kinds = load(folder, "character-kinds")
+        self._groups = load(folder, "character-groups")
+        self._folds = load(folder, "character-folds")
+        self._piece_lengths = load(folder, "piece-lengths")
+        self._vocabulary = _vocabulary(folder / "pieces.model")
+        scrambled = np.arange(1, len(self._piece_lengths) + 1, dtype=np.uint64) * _MULTIPLIER
+        self._piece_keys = (scrambled ^ scrambled >> np.uint64(29)) * _MULTIPLIER
+
+    def __call__(self, texts: Sequence[str]) -> Cut:
+        # The leading NUL becomes token 0, and two spaces part each text from the one before.
+        points = code_points("  ".join(["\0", *texts, ""])).astype(np.intp)
+        text_starts = np.array([3] + [len(text) + 2 for text in texts]).cumsum()
+        kinds = self._kinds.take(points, mode="clip")
+        outside = kinds == SPACE
+        # A run of one group is read as a word: `name`, `":"` or `----`. Characters of group 0 stand alone.
+        groups = self._groups.take(points, mode="clip")
+        opens = ~outside
+        opens[1:] &= (groups[1:] != groups[:-1]) | (groups[1:] == 0)
+
+        pieces, places = self._pieces(self._folds.take(points, mode="clip"), opens)
+        firsts = (opens | (kinds == UNSPACED)).take(places).nonzero()[0]
+        starts = places.take(firsts)
+        stops = outside.copy()
+        stops[starts] = True
+        ends = (stops[1:] & ~outside[:-1]).nonzero()[0] + 1
+        keys = np.add.reduceat(self._piece_keys.take(pieces), firsts)
+        return Cut(starts, ends, text_starts, kinds, pieces, firsts, keys)
+
+    def _pieces(self, folded: Array, opens: Array) -> tuple[Array, Array]:
+        """Each piece's number and where it starts. Spaces and optional vowel marks fold to 0, and are skipped."""
+        # The first character of each word is taken twice, to make room for the mark.
+        sources = np.arange(len(folded)).repeat(np.where(opens, 2, folded != 0))
+        spelling = np.maximum(folded.take(sources), ord(STRAY_MARK))
+        spelling[:-1][sources[:-1] == sources[1:]] = ord(WORD_MARK)
+        pieces = self._vocabulary.encode(str(spelling.data, "utf-32-le"), return_type="numpy").astype(np.intp)
+        lengths = self._piece_lengths.take(pieces).astype(np.intp)
+        kept = pieces != _LONE_MARK
+        return pieces[kept], sources.take((lengths.cumsum() - lengths)[kept])
 
 
 class Tokenizer:
     def __init__(self, folder: Path) -> None:
-        def load(name: str) -> Array:
-            return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r"))
-
-        self._kinds = load("character-kinds")
-        self._groups = load("character-groups")
-        self._folded = load("character-folds")
-        self._stem_keys = load("stem-keys")
-        self._stem_rows = load("stem-rows")
-        self._word_keys = load("word-keys")
-        self._word_traits = load("word-traits")
+        self._cut = Cutter(folder)
+        self._traits = load(folder, "word-traits")
+        self._fame = load(folder, "famous-pairs")
 
     def __call__(self, texts: Sequence[str]) -> Tokens:
-        # The leading NUL becomes token 0, and two spaces part each text from the one before.
-        points = code_points("  ".join(["\0", *texts, ""]))
-        text_starts = np.array([3] + [len(text) + 2 for text in texts]).cumsum()
-        kinds = self._kinds.take(points, mode="clip")
-        inside = kinds != SPACE
-        # A run of one group is a token: a word, `":"` or `----`. Characters of group 0 stand alone.
-        groups = self._groups.take(points, mode="clip")
-        opens = inside.copy()
-        opens[1:] &= (groups[1:] != groups[:-1]) | (groups[1:] == 0)
-        starts = opens.nonzero()[0]
-        firsts = opens[inside].nonzero()[0]
-        folded = self._folded.take(points[inside], mode="clip").astype(np.uint64)
-        stops = np.append(firsts[1:], len(folded))
-        lengths = stops - firsts
-        ends = starts + lengths
+        starts, ends, text_starts, character_kinds, pieces, firsts, keys = self._cut(texts)
+        count = len(starts)
         owners = text_starts.searchsorted(starts, "right") - 1
+        lengths = ends - starts
+        kinds = character_kinds.take(starts).astype(np.intp)
 
-        places = np.arange(len(folded)) - firsts.repeat(lengths)
-        keys = prefix_keys(folded, places, firsts, lengths)
-        stems, stem_lengths = self._longest_stems(keys, places, firsts)
-        tails = np.minimum(lengths - stem_lengths, 7)
+        # The first piece, the second if it is not the last, and the last if it is not the first.
+        lasts = np.empty(count, np.intp)
+        lasts[:-1], lasts[-1] = firsts[1:] - 1, len(pieces) - 1
+        more = lasts - firsts
+        chosen = np.empty((count, 3), np.intp)
+        chosen[:, 0] = pieces.take(firsts)
+        chosen[:, 1] = pieces.take(firsts + 1, mode="clip") * (more > 1)
+        chosen[:, 2] = pieces.take(lasts) * (more > 0)
 
-        first_kinds = kinds[starts].astype(np.intp)
-        later_kinds = _KIND_BITS.take(kinds) * ~opens
+        later_kinds = _KIND_BITS.take(character_kinds)
+        later_kinds[starts] = 0
         mix = np.bitwise_or.reduceat(later_kinds, starts)
-        shapes = np.empty((len(starts), 3), np.intp)
-        shapes[:, 0] = (first_kinds * 16 + mix) * 21 + _LENGTH_CLASS.take(lengths, mode="clip")
         # Space before a line break is ignored, so that CRLF reads as LF.
-        gaps = np.zeros(len(starts) + 1, np.intp)
-        gaps[1:-1] = np.minimum(starts[1:] - ends[:-1], 2) * (first_kinds[1:] != BREAK)
-        gaps[1:-1][owners[1:] != owners[:-1]] = 3
-        gaps[0] = gaps[-1] = 3
-        shapes[:, 1] = _SHAPE_SIZES[0] + first_kinds * 16 + gaps[:-1] * 4 + gaps[1:]
-        shapes[:, 2] = _SHAPE_SIZES[0] + _SHAPE_SIZES[1] + tails
+        gaps = np.full(count + 1, 3)
+        spaces = starts[1:] - ends[:-1]
+        same_text = owners[1:] == owners[:-1]
+        np.copyto(gaps[1:-1], np.minimum(spaces, 2) * (kinds[1:] != BREAK), where=same_text)
+        fame = np.zeros(count + 1, np.intp)
+        fame[1:-1] = look_up(self._fame, pair_keys(keys)) * (spaces <= 1)
 
-        features = {
-            "stems": stems,
-            "words": stems * (tails == 0),
-            "shapes": shapes,
-            "affixes": _affixes(folded, keys, firsts, stops),
-            "traits": self._traits(keys[stops - 1]),
-        }
+        shapes = np.empty((count, len(_FIRST_ROWS)), np.intp)
+        shapes[:, 0] = (kinds * 16 + mix) * 21 + _LENGTH_CLASS.take(lengths, mode="clip")
+        shapes[:, 1] = kinds * 16 + gaps[:-1] * 4 + gaps[1:]
+        shapes[:, 2] = (np.minimum(more, _MOST_PIECES) * FAME_LEVELS + fame[:-1]) * FAME_LEVELS + fame[1:]
+        shapes[:, 3:] = look_up(self._traits, keys).view(np.uint8).reshape(count, TRAIT_BYTES)
         if (blobs := (lengths > LONGEST_WORD).nonzero()[0]).size:
-            for values in features.values():
-                values[blobs] = 0
-            first_kinds[blobs] = BREAK
-        return Tokens(starts, ends, first_kinds, owners, text_starts, features)
-
-    def _longest_stems(self, keys: Array, places: Array, firsts: Array) -> tuple[Array, Array]:
-        """The row and length of each token's longest known prefix; zeros where there is none."""
-        found = self._stem_keys.searchsorted(keys)
-        known = self._stem_keys.take(found, mode="clip") == keys
-        ranked = ((places + 1) << _ROW_BITS | self._stem_rows.take(found, mode="clip")) * known
-        best = np.maximum.reduceat(ranked, firsts)
-        return best & ((1 << _ROW_BITS) - 1), best >> _ROW_BITS
-
-    def _traits(self, keys: Array) -> Array:
-        found = self._word_keys.searchsorted(keys)
-        known = self._word_keys.take(found, mode="clip") == keys
-        traits: Array = self._word_traits.take(found, axis=0, mode="clip") * known[:, None]
-        return traits
-
-
-def _affixes(folded: Array, keys: Array, firsts: Array, stops: Array) -> Array:
-    """Hashes of each token's last two, three, four and six characters, and of its first three."""
-    indices = stops[:, None] - _BACKWARDS
-    endings = folded.take(indices, mode="clip") * (indices >= firsts[:, None]) * _MULTIPLIERS[-6:]
-    affixes = np.empty((len(firsts), 5), np.intp)
-    affixes[:, :4] = endings.cumsum(axis=1)[:, _SUFFIX_LENGTHS - 1] >> np.uint64(64 - AFFIX_BITS)
-    affixes[:, 4] = keys[np.minimum(firsts + 2, stops - 1)] >> (32 - AFFIX_BITS)
-    return affixes
+            chosen[blobs] = shapes[blobs] = 0
+            kinds[blobs] = BREAK
+        shapes[0] = 0
+        shapes += _FIRST_ROWS
+        return Tokens(starts, ends, kinds, owners, text_starts, keys, {"pieces": chosen, "shapes": shapes})
