@@ -18,7 +18,7 @@ from tests.support import services
 def test_shows_what_sanitize_answers_and_the_round_trip(console, server):
     text = f"Write to {EMAIL} or help@example.org, call +1 415 555 0142, and ping 81.2.69.160."
     enter(console, text)
-    real = post(server, "/sanitize", content=text).json()
+    real = post(server, "/sanitize", content=text, restore_altered=True).json()
     assert console.locator("#output").text_content() == real["content"] != text
     assert console.locator("#note p").text_content() == real["note"]
     assert [row.split() for row in console.locator("#findings tbody tr").all_inner_texts()] == [

@@ -1,4 +1,5 @@
 import asyncio
+import mmap
 import os
 import signal
 import sys
@@ -63,6 +64,14 @@ def die(target, unless_exists):
 @job
 def grow(target, size):
     assert b"x" * size
+    return os.getpid()
+
+
+@job
+def touch_new_pages(target, size):
+    """Unlike `grow`, which the allocator may serve from what earlier tests left free."""
+    with mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE) as pages:
+        pages[:: mmap.PAGESIZE] = b"x" * (size // mmap.PAGESIZE)
     return os.getpid()
 
 
@@ -187,7 +196,8 @@ async def test_workers_that_were_added_under_load_end_when_idle(pool, gate, monk
 
 
 async def test_a_worker_that_has_grown_is_recycled(pool):
-    grown, later = await asyncio.gather(pool.call(grow, MAX_GROWTH_BYTES + (32 << 20)), pool.call(who))
+    growing = pool.call(touch_new_pages, MAX_GROWTH_BYTES + (32 << 20))
+    grown, later = await asyncio.gather(growing, pool.call(who))
     assert grown != later[1] and pool.reasons == ["memory"]
 
 
