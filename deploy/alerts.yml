@@ -46,7 +46,7 @@ groups:
             pii_blocked: a block rule matches; the sanitizer's log names the rule and the trace id. Talk to the caller.
             truncated: raise the gateway's pii_sanitizer.max_body_bytes. scan_deadline: add CPU, or raise scan_timeout_ms.
             scan_memory: raise worker_memory_bytes. scan_failed: the log line of that name says where; please report it.
-            unknown_entity_type: correct pii_sanitizer.entities. Other codes: a client sends what cannot be screened.
+            unknown_entity_type: correct pii_sanitizer.entities. Other codes: a client sends what cannot be sanitized.
 
       - alert: NymgateRestoreErrors
         expr: increase(rolter_pii_restore_errors_total[10m]) > 0

@@ -103,7 +103,7 @@ def print_summary(reports: list[Report]) -> None:
             lines.append(f"{_name(report)}: {_paint('blocked', 'block', sys.stderr)}: {message}")
         if report.withheld_media:
             withheld = counted(report.withheld_media, "attachment")
-            lines.append(f"{_name(report)}: {withheld} could not be screened, and would be withheld")
+            lines.append(f"{_name(report)}: {withheld} could not be sanitized, and would be withheld")
     missed = sum(bool(report.not_scanned) for report in reports)
     found = f"{counted(counts.total(), 'finding')} in {counted(len(reports) - missed, 'file')}"
     if missed < len(reports):

@@ -17,9 +17,9 @@ from . import refusals
 from .attachments.reader import Reader, Results, Shelf
 from .detect.detector import Detector
 from .detect.span import Span
+from .document.attachment_plan import AttachmentPlan
 from .document.leaf import Leaf
 from .document.media import Attachment
-from .document.screening import Screening
 from .document.traits import traits_of
 from .document.walk import Document
 from .keys import Keys
@@ -53,12 +53,12 @@ class Sanitized:
     notes: dict[bool, str | None]
     provider_keeps_history: bool
     attachments: Attachments
-    screened: list[Attachment]
+    files: list[Attachment]
 
     @property
     def file(self) -> Attachment | None:
         """The content itself, if it was a file."""
-        return next((each for each in self.screened if each.is_alone), None)
+        return next((each for each in self.files if each.is_alone), None)
 
     @property
     def picture(self) -> bytes | None:
@@ -130,13 +130,13 @@ class Draft:
         self._document = Document(
             content, is_answer=is_answer, from_gateway=bool(scope.route), allows_token_ids=observing
         )
-        self.attachments = self._to_screen() if self._document.attachments else []
-        self._screening = None
+        self.attachments = self._attachments_to_read() if self._document.attachments else []
+        self._plan = None
         if self.attachments:
             reader = Reader(engine.shelf(scope.tenant), done)
             redacts = self._settings.images == "redact" and not observing
-            unscreened = "allow" if observing else self._settings.unscreened_media
-            self._screening = Screening(self.attachments, reader, unscreened, redacts=redacts)
+            on_unreadable = "allow" if observing else self._settings.unscreened_media
+            self._plan = AttachmentPlan(self.attachments, reader, on_unreadable, redacts=redacts)
         texts = dict.fromkeys(leaf.scanned for leaf in self._document.leaves)
         self.scan = engine.scanner.begin([text for text in texts if text], scope)
 
@@ -163,14 +163,14 @@ class Draft:
             document.drop_logprobs()
         refusal, attachments = rewriter.refusal(), Attachments()
         # A file that is given alone has no request to stay in, and always becomes its text.
-        if self._screening and not refusal and (not observing or self.attachments[0].is_alone):
+        if self._plan and not refusal and (not observing or self.attachments[0].is_alone):
             replaced = (
                 (each.leaf, (each.start, each.end, each.replacement))
                 for each in rewriter.changes
                 if each.replacement
             )
             try:
-                attachments = self._screening.write(replaced)
+                attachments = self._plan.write(replaced)
             except Refusal as error:
                 refusal = error
 
@@ -195,7 +195,7 @@ class Draft:
             else policy.notes,
             provider_keeps_history=keeps_history,
             attachments=attachments,
-            screened=self.attachments,
+            files=self.attachments,
         )
 
     def spans(
@@ -224,13 +224,13 @@ class Draft:
     def _locate(self, scanned_elsewhere: Iterable[Scanned]) -> list[tuple[Leaf, list[Hit]]]:
         inherited = self._parent.entries if self._parent else []
         spans = self.scan.spans(scanned_elsewhere)
-        if self._screening:
-            self._screening.add_suspects(spans)
+        if self._plan:
+            self._plan.add_suspects(spans)
         document, existing = self._document, self._existing()
         located = locate(document, spans, self.policy, inherited, self._recall(), existing)
         return with_written_parts(located, document, inherited, self.policy, existing)
 
-    def _to_screen(self) -> list[Attachment]:
+    def _attachments_to_read(self) -> list[Attachment]:
         found = self._document.attachments
         if not found[0].is_alone and (self._is_answer or not self._settings.reads_attachments):
             return []

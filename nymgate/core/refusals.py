@@ -40,12 +40,12 @@ def unscreened_media(what: str, cause: str, setting: str) -> Refusal:
         if setting == "block"
         else 'Leave it out, or set policy.unscreened_media to "strip" to send a notice in its place.'
     )
-    return Refusal("unscreened_media", f"{what} cannot be screened: {cause}. {remedy}")
+    return Refusal("unscreened_media", f"{what} cannot be sanitized: {cause}. {remedy}")
 
 
 def unreadable_file(cause: str) -> Refusal:
     """For a file that is given alone, and not in a request."""
-    return Refusal("unscreened_media", f"The file cannot be screened: {cause}.")
+    return Refusal("unscreened_media", f"The file cannot be sanitized: {cause}.")
 
 
 def truncated() -> Refusal:

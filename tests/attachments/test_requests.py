@@ -130,7 +130,7 @@ def test_what_is_no_attachment_stays(local, body):
 
 
 SKILL = {"type": "inline", "name": "a", "source": {"type": "base64", "data": "UEsDBA=="}}
-UNSCREENABLE = [
+UNREADABLE = [
     (user({"type": "image_url", "image_url": {"url": LINK}}), "never fetched"),
     (user({"type": "input_audio", "input_audio": {"data": encoded(WAVE), "format": "wav"}}), "audio"),
     (user({"type": "input_audio", "audio_url": data_url(WAVE, "audio/wav")}), "audio"),
@@ -144,8 +144,8 @@ UNSCREENABLE = [
 ]
 
 
-@pytest.mark.parametrize(("body", "cause"), UNSCREENABLE)
-def test_what_a_user_attached_and_cannot_be_screened_follows_the_setting(tmp_path, local, body, cause):
+@pytest.mark.parametrize(("body", "cause"), UNREADABLE)
+def test_what_a_user_attached_and_cannot_be_sanitized_follows_the_setting(tmp_path, local, body, cause):
     for refusing in (local, policy(tmp_path, "block")):
         blocked = refusing.sanitize(body)["blocked"]
         assert blocked["code"] == "unscreened_media"
@@ -158,8 +158,8 @@ def test_what_a_user_attached_and_cannot_be_screened_follows_the_setting(tmp_pat
 
 def test_no_notice_goes_where_the_api_takes_none(tmp_path):
     local = policy(tmp_path, "strip")
-    assert local.hide(UNSCREENABLE[-2][0])["tools"] == [{"type": "image_generation"}]
-    assert local.hide(UNSCREENABLE[-1][0])["tools"] == [{"type": "shell", "environment": {"skills": []}}]
+    assert local.hide(UNREADABLE[-2][0])["tools"] == [{"type": "image_generation"}]
+    assert local.hide(UNREADABLE[-1][0])["tools"] == [{"type": "shell", "environment": {"skills": []}}]
 
 
 def exhausted(value):

@@ -79,7 +79,7 @@ def _in_json(source: Source, sanitized: Sanitized) -> Iterator[Highlight]:
             )
         elif old != new:
             starts |= dict.fromkeys((address[0], *_containers(new)), start)
-    moved_to = {id(leaf.holder): id(each.container) for each in sanitized.screened for leaf in each.leaves}
+    moved_to = {id(leaf.holder): id(each.container) for each in sanitized.files for leaf in each.leaves}
     for (holder, _, _), changes in unplaced.items():
         start = starts.get(moved_to.get(holder, holder), 0)
         yield from (Highlight(start, start, change) for change in changes)

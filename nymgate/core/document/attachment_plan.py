@@ -19,7 +19,7 @@ from nymgate.core.detect.span import Span
 from .leaf import Leaf
 from .media import Attachment, Giver, close_gaps
 
-OnUnscreened = Literal["auto", "strip", "block", "allow"]
+OnUnreadable = Literal["auto", "strip", "block", "allow"]
 
 _TAKES_NO_TEXT = "it stands where the API takes no text"
 _NOT_PAINTED = "it could not be painted over"
@@ -32,17 +32,17 @@ class _Fate(Enum):
     UNREAD = auto()
 
 
-class Screening:
+class AttachmentPlan:
     """Raises Refusal, and Pending if the reader runs no tasks itself."""
 
     def __init__(
-        self, attachments: list[Attachment], reader: Reader, on_unscreened: OnUnscreened, *, redacts: bool
+        self, attachments: list[Attachment], reader: Reader, on_unreadable: OnUnreadable, *, redacts: bool
     ) -> None:
-        self._attachments, self._reader, self._on_unscreened = attachments, reader, on_unscreened
+        self._attachments, self._reader, self._on_unreadable = attachments, reader, on_unreadable
         self._redacts = redacts
         # First, so that nothing is read for a request that is refused anyway.
         causes = {each: each.source for each in attachments if isinstance(each.source, str)}
-        self._fates = {each: self._unscreened(each, cause) for each, cause in causes.items()}
+        self._fates = {each: self._unreadable(each, cause) for each, cause in causes.items()}
         sources = {each: each.source for each in attachments if isinstance(each.source, ReadFile)}
         for attachment, reading in zip(sources, reader.readings(list(sources.values())), strict=True):
             attachment.reading = reading
@@ -72,7 +72,7 @@ class Screening:
         counts = Attachments()
         for attachment in self._attachments:
             if pictures.get(attachment) == b"":
-                self._fates[attachment] = self._unscreened(attachment, _NOT_PAINTED)
+                self._fates[attachment] = self._unreadable(attachment, _NOT_PAINTED)
             fate = self._fates[attachment]
             if attachment.is_alone:
                 attachment.picture = pictures.get(attachment)
@@ -96,26 +96,26 @@ class Screening:
         if self._redacts and reading.size:
             return _Fate.PAINTED
         if reading.problem:
-            return self._unscreened(attachment, reading.problem)
+            return self._unreadable(attachment, reading.problem)
         if place.text is None and not (place.takes_only_pictures and reading.size):
-            return self._unscreened(attachment, _TAKES_NO_TEXT)
+            return self._unreadable(attachment, _TAKES_NO_TEXT)
         for gap in reading.gaps:
-            if gap.matters or self._on_unscreened == "block":
+            if gap.matters or self._on_unreadable == "block":
                 self._refuse_if_due(attachment, gap.cause, "A part of an attachment")
         return _Fate.TEXT
 
-    def _unscreened(self, attachment: Attachment, cause: str) -> _Fate:
+    def _unreadable(self, attachment: Attachment, cause: str) -> _Fate:
         if attachment.is_alone:
             raise refusals.unreadable_file(cause)
         self._refuse_if_due(attachment, cause, "An attachment")
         attachment.reading = Reading(problem=cause)
-        return _Fate.UNREAD if self._on_unscreened == "allow" else _Fate.WITHHELD
+        return _Fate.UNREAD if self._on_unreadable == "allow" else _Fate.WITHHELD
 
     def _refuse_if_due(self, attachment: Attachment, cause: str, what: str) -> None:
-        if self._on_unscreened == "block" or (
-            self._on_unscreened == "auto" and attachment.giver is Giver.USER
+        if self._on_unreadable == "block" or (
+            self._on_unreadable == "auto" and attachment.giver is Giver.USER
         ):
-            raise refusals.unscreened_media(what, cause, self._on_unscreened)
+            raise refusals.unscreened_media(what, cause, self._on_unreadable)
 
     def _drawing(self, attachment: Attachment, replacements: list[patches.Replacement]) -> Task | None:
         fate, reading = self._fates[attachment], attachment.reading
@@ -139,6 +139,6 @@ def _heading(attachment: Attachment) -> str:
 
 def _notice(attachment: Attachment) -> str:
     return (
-        f"[An attachment was withheld because it cannot be screened for personal data: {attachment.reading.problem}. "
+        f"[An attachment was withheld because it cannot be checked for personal data: {attachment.reading.problem}. "
         "The gateway's operator can change this with policy.unscreened_media.]"
     )
