@@ -49,6 +49,8 @@ class SanitizeRequest(Struct, kw_only=True, omit_defaults=True):
     # Extensions: restore placeholders that the model has altered too, and the content is to be embedded.
     restore_altered: bool = False
     for_embedding: bool = False
+    # Extension, for a piece of a streamed answer: the start and end of what is new in each choice's text.
+    new_text: tuple[tuple[int, int], ...] | None = None
     content: Raw
 
 
@@ -59,6 +61,8 @@ class Finding(Struct, omit_defaults=True):
     # Extensions: what was done, and the rule that decided it.
     mode: str | None = None
     rule: str | None = None
+    # Extension: how many of the values are in the request's `new_text`.
+    new: int | None = None
 
 
 class Blocked(Struct, omit_defaults=True):

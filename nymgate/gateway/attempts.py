@@ -12,6 +12,7 @@ from .errors import GatewayError
 from .exchange import Answer, Destination, Exchange, Outbound, SanitizedRequest
 from .runtime import Runtime
 from .sanitizing.plan import AnswerPlan
+from .state.cache import Slot
 from .state.chains import Link
 from .streams.sse import data_of, has_error, split_events
 
@@ -30,6 +31,8 @@ class Attempt:
     link: Link
     outbound: Outbound
     is_cacheable: bool
+    empty_slot: Slot | None = None
+    """Where the cache should keep the answer."""
     stop_renewing: Callable[[], object] | None = None
 
     def end(self) -> None:
@@ -79,10 +82,9 @@ async def _ask(runtime: Runtime, attempt: Attempt, *, wait_for_event: bool) -> A
         )
     if slot and (cached := await runtime.cache.get(exchange, slot)):
         return cached
+    attempt.empty_slot = slot
     answer = await runtime.providers.call(exchange, attempt.outbound)
     try:
-        if slot:
-            await runtime.cache.keep(exchange, slot, answer)
         if wait_for_event and answer.is_events and answer.chunks:
             answer.opening = await _until_first_event(answer.chunks)
             answer.chunks = _joined(answer.opening, answer.chunks)
@@ -108,6 +110,9 @@ async def _next_attempt(
     report = failed.exchange.report
     as_it_was = dict(report)
     for destination in remaining:
+        # This provider may get what was hidden from the last. What that one got raw stays in the log.
+        for field in ("findings", "attachments", "cache"):
+            report.pop(field, None)
         with suppress(GatewayError):
             return await prepare(destination)
         report.clear()

@@ -1,4 +1,4 @@
-"""Sanitizes and restores an answer on its way to the caller."""
+"""Restores an answer on its way to the caller."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -18,11 +18,9 @@ from .errors import GatewayError
 from .exchange import Answer, Exchange
 from .odd_json import made_odd_again, made_strict
 from .runtime import Runtime
-from .sanitizing.stream import StreamCalls
 from .streams.calls import CallGuard
 from .streams.relay import RestoringRelay
 from .streams.restorer import StreamRestorer
-from .streams.sanitizer import StreamSanitizer
 
 TRACE_HEADER = "x-nymgate-trace-id"
 ATTACHMENTS_HEADER = "x-nymgate-attachments"
@@ -81,7 +79,6 @@ async def deliver(
     request: web.BaseRequest,
     exchange: Exchange,
     answer: Answer,
-    sanitize: bool,
     restoration: Restoration | None,
 ) -> web.StreamResponse:
     answer.headers[TRACE_HEADER] = exchange.trace_id
@@ -91,7 +88,7 @@ async def deliver(
     calls = exchange.endpoint.calls
     guard = calls(exchange.strays) if calls and exchange.strays and answer.ok else None
     if answer.chunks is None:
-        body = await _whole_answer(runtime, exchange, answer, sanitize, restoration)
+        body = await _whole_answer(runtime, exchange, answer, restoration)
         if guard:
             body = guard.whole(body)
             runtime.restoring.count_stopped(exchange, guard.stopped.values())
@@ -101,7 +98,6 @@ async def deliver(
         response.content_length = len(body)
         await (await _start(runtime, request, response)).send(body)
         return response
-    chunks = _sanitized(runtime, exchange, answer.chunks) if sanitize else answer.chunks
     if answer.is_events:
         answer.headers = {"content-type": "text/event-stream", **answer.headers, **_STREAM_HEADERS}
     response = web.StreamResponse(status=answer.status, headers=answer.headers)
@@ -111,7 +107,7 @@ async def deliver(
     exchange.report["status"] = answer.status
     try:
         with runtime.metrics.open_streams.track_inprogress():
-            await _stream(runtime, exchange, chunks, writer, restoration)
+            await _stream(runtime, exchange, answer.chunks, writer, restoration)
     except GatewayError as error:
         runtime.metrics.refusals.labels(error.counted_as).inc()
         exchange.report["code"] = error.counted_as
@@ -128,18 +124,6 @@ async def deliver(
     return response
 
 
-def _sanitized(runtime: Runtime, exchange: Exchange, events: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    reader = exchange.endpoint.events
-    if not (reader and exchange.streamed):
-        raise GatewayError(
-            "provider_unavailable", "The provider streamed an answer that must be sanitized whole."
-        )
-    stream = StreamSanitizer(
-        reader, signs_thinking=runtime.providers.signs_thinking(exchange.destination.provider)
-    )
-    return StreamCalls(runtime.sanitizing, exchange, stream).run(events)
-
-
 async def _start(runtime: Runtime, request: web.BaseRequest, response: web.StreamResponse) -> _Writer:
     writer = _Writer(request, response, runtime.config.server.caller_timeout_secs)
     await writer.start()
@@ -147,25 +131,18 @@ async def _start(runtime: Runtime, request: web.BaseRequest, response: web.Strea
 
 
 async def _whole_answer(
-    runtime: Runtime, exchange: Exchange, answer: Answer, sanitize: bool, restoration: Restoration | None
+    runtime: Runtime, exchange: Exchange, answer: Answer, restoration: Restoration | None
 ) -> bytes:
     restoring, body = runtime.restoring, answer.body
-    if not answer.ok or not body or not (sanitize or restoration):
+    if not (answer.ok and body and restoration):
         return body
     await give_way(len(body))
     if (strict := made_strict(body)) is None:
-        if sanitize:
-            runtime.sanitizing.answer_not_sanitized(exchange, "the answer is not JSON")
-        if restoration:
-            restoring.count(exchange, "the answer is not JSON")
+        restoring.count(exchange, "the answer is not JSON")
         return body
     await give_way(len(body))
-    treated = strict.lstrip()
-    if sanitize:
-        treated = await runtime.sanitizing.sanitize_answer(exchange, treated)
-    if restoration:
-        treated = await restoring.restore_answer(exchange, restoration.token, treated)
-    return treated if strict is body else made_odd_again(treated)
+    restored = await restoring.restore_answer(exchange, restoration.token, strict.lstrip())
+    return restored if strict is body else made_odd_again(restored)
 
 
 async def _stream(

@@ -39,6 +39,9 @@ class Exchange:
     strays: Strays | None = None
     """Set where a tool call that holds an unrestored placeholder is to be stopped."""
     attachments: Attachments | None = None
+    answer_had_findings: bool = False
+    answer_is_raw: bool = False
+    """Whether sanitizing the answer has failed, or has only observed. In a stream, both are known only at its end."""
 
     def warn(self, event: str, reason: str) -> None:
         log(logging.WARNING, event, trace_id=self.trace_id, reason=reason)
@@ -75,9 +78,9 @@ class SanitizedRequest:
     """The policy has left values in it, or would leave any."""
 
     @property
-    def may_be_kept(self) -> bool:
-        """Whether it and its answer may be cached and captured."""
-        return not (self.failed_open or self.observed)
+    def is_raw(self) -> bool:
+        """If so, neither it nor its answer may be cached or captured."""
+        return self.failed_open or self.observed
 
 
 @dataclass(slots=True)

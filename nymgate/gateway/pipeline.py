@@ -13,6 +13,7 @@ from .errors import GatewayError
 from .exchange import Destination, Exchange, Outbound, SanitizedRequest
 from .reading import BodyReader
 from .runtime import Runtime
+from .sanitizing.answer import sanitize_answer
 from .sanitizing.plan import RESTORE_HEADER, plan_answer
 from .state.chains import History
 from .streams.restorer import clues_to
@@ -22,7 +23,7 @@ from .upstream.headers import request_headers, request_query
 async def proxy(
     runtime: Runtime, request: web.BaseRequest, caller: Caller, call: Call, report: dict[str, object]
 ) -> web.StreamResponse:
-    """Route, stream check, sanitize, cache, provider, capture, sanitize the answer, restore, check calls."""
+    """Route, stream check, sanitize, cache, provider, sanitize the answer, cache it, capture, restore, check calls."""
     document = await _read(runtime, request, call.endpoint)
     async with runtime.chains.history(caller, call, document) as history:
         model, (destination, *others) = _route(runtime, caller, call, document, history)
@@ -41,8 +42,13 @@ async def proxy(
     try:
         if answer.ok:
             await runtime.chains.record_answer(exchange, history, link, answer)
+        if plan.sanitize:
+            signs_thinking = runtime.providers.signs_thinking(exchange.destination.provider)
+            await sanitize_answer(runtime.sanitizing, exchange, answer, signs_thinking=signs_thinking)
+        if attempt.empty_slot:
+            await runtime.cache.keep(exchange, attempt.empty_slot, answer)
         capture = runtime.config.logging.payload_capture
-        if capture.enabled and call.endpoint.body and sanitized.may_be_kept:
+        if capture.enabled and call.endpoint.body and not link.has_raw_values:
             runtime.capture.watch(capture, runtime.config.capture_path, exchange, attempt.outbound, answer)
 
         restoration = None
@@ -53,7 +59,7 @@ async def proxy(
             runtime.restoring.count(exchange, "earlier turns may have used the same placeholders")
         # A stream can last for minutes, and needs at most the sanitized body, for its tool calls.
         del sanitized, attempt
-        return await deliver(runtime, request, exchange, answer, plan.sanitize, restoration)
+        return await deliver(runtime, request, exchange, answer, restoration)
     finally:
         if stop_renewing:
             stop_renewing()
@@ -102,7 +108,7 @@ async def _prepare(
         document.uploads,
         own_key,
     )
-    is_cacheable = sanitized.may_be_kept and not (history.continues or history.references.stores_answer)
+    is_cacheable = not (sanitized.is_raw or history.continues or history.references.stores_answer)
     link = history.link_after(sanitized, destination.provider)
     return Attempt(exchange, plan, sanitized, link, outbound, is_cacheable)
 

@@ -10,8 +10,9 @@ from nymgate.contract.envelopes import Tenant
 from nymgate.core.policy.changes import weakenings
 from nymgate.core.policy.resolve import Scope
 from tests.sanitizer.harness import CARD, EMAIL, NAME, Local, chat, metric, policy_of, post
+from tests.support import provider_dialects as dialects
 from tests.support import services
-from tests.support.local_gateway import LocalGateway, answer_text, request_body, routes_to
+from tests.support.local_gateway import LocalGateway, answer_text, request_body, routes_to, sanitizer_table
 
 POLICY = """
 [policy]
@@ -109,8 +110,7 @@ def test_check_the_log_and_a_metric_say_so(server):
     ]
 
 
-def test_observed_values_reach_no_capture_and_no_cache(server, provider, tmp_path, caplog):
-    config = f"""
+KEEPING = """
 [cache]
 enabled = true
 [logging.payload_capture]
@@ -121,10 +121,16 @@ key = "watched"
 [[virtual_keys]]
 key = "live"
 project = "live"
-{routes_to(provider.url, route="cache = { enabled = true }")}
-[sanitizer]
-port = {server.port}
 """
+LIVE, ADDRESS = {"x-api-key": "live"}, "81.2.69.160"
+
+
+def keeping(provider):
+    return KEEPING + routes_to(provider.url, route="cache = { enabled = true }")
+
+
+def test_observed_values_reach_no_capture_and_no_cache(server, provider, tmp_path, caplog):
+    config = f"{keeping(provider)}[sanitizer]\nport = {server.port}"
     caplog.set_level("INFO", "nymgate")
     with LocalGateway(tmp_path, config) as gateway:
 
@@ -143,3 +149,38 @@ port = {server.port}
     watched, _, mixed, *_ = (record.args for record in caplog.records if record.msg == "request")
     assert watched["observe_only"] and "findings" not in watched
     assert (mixed["findings"], mixed["observed"]) == ({"EMAIL_ADDRESS": 1}, {"IP_ADDRESS": 1})
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_nor_do_an_answers_own_values(server, provider, tmp_path, caplog, stream):
+    config = keeping(provider) + sanitizer_table(server.url, direction="both", streaming="sanitize")
+    caplog.set_level("INFO", "nymgate")
+    with LocalGateway(tmp_path, config) as gateway:
+
+        def second_time(question, said):
+            whole, events = dialects.chat(dialects.Reply(said, piece=99))
+            events = list(events)
+            for _ in range(2):
+                provider.script(lambda _: events if stream else whole)
+                answer = gateway.ask(question, headers=LIVE, stream=stream)
+            provider.reset()
+            return answer.headers["x-nymgate-cache"]
+
+        outcomes = [second_time(*each) for each in (("Where?", ADDRESS), ("Who?", EMAIL), ("Sure?", "Yes"))]
+    assert outcomes == ["miss", "miss", "hit"]
+    captured = (tmp_path / "capture.jsonl").read_text()
+    assert (len(captured.splitlines()), captured.count("<EMAIL_ADDRESS_")) == (4, 2)
+    assert ADDRESS not in captured and EMAIL not in captured
+    first = next(record.args for record in caplog.records if record.msg == "request")
+    assert first["response_observed"] == {"IP_ADDRESS": 1} and "response_findings" not in first
+
+
+def test_nor_does_a_later_turn_that_repeats_them(server, provider, tmp_path):
+    with LocalGateway(tmp_path, f"{keeping(provider)}[sanitizer]\nport = {server.port}") as gateway:
+        for opening in (ADDRESS, EMAIL):
+            answer = gateway.ask(opening, "responses", LIVE)
+            for _ in range(2):
+                answer = gateway.ask("Again", "responses", LIVE, previous_response_id=answer.json()["id"])
+            assert opening in answer_text(answer)
+    captured = (tmp_path / "capture.jsonl").read_text()
+    assert len(captured.splitlines()) == 3 and ADDRESS not in captured

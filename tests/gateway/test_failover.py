@@ -11,6 +11,11 @@ MAIL, CARD = "wren@example.org", "4556737586899855"
 POLICY = """ner = "none"
 [policy.entities]
 EMAIL_ADDRESS = "off"
+IP_ADDRESS = "observe"
+[[rules]]
+name = "at-home"
+scope = { provider = "first" }
+entities = { IP_ADDRESS = "anonymise_restore" }
 [[rules]]
 name = "abroad"
 scope = { provider = "spare" }
@@ -76,6 +81,25 @@ def test_the_next_target_answers_under_its_own_rules(routed, provider, spare, fa
     assert MAIL in provider.seen and MAIL not in spare.seen
     assert (spare.last.json["model"], spare.last.headers["authorization"]) == ("spare-m", "Bearer spare-key")
     assert gateway.metric("nymgate_gateway_failovers_total", provider="first") == 1
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_what_the_next_target_only_observes_is_not_kept_or_logged_as_hidden(
+    routed, provider, spare, tmp_path, caplog, stream
+):
+    caplog.set_level("INFO", "nymgate")
+    keeping = "cache.enabled = true\n[cache]\nenabled = true\n[logging.payload_capture]\nenabled = true"
+    gateway = routed(route=keeping)
+    for _ in range(2):
+        provider.script(status(500))
+        gateway.ask("From 81.2.69.160", stream=stream)
+    gateway.ask("The last")
+    assert (provider.seen.count("81.2.69.160"), spare.seen.count("81.2.69.160")) == (0, 2)
+    capture = tmp_path / "gateway-state/capture.jsonl"
+    services.wait_until(lambda: capture.exists() and "The last" in capture.read_text())
+    assert len(capture.read_text().splitlines()) == 1
+    line = next(record.args for record in caplog.records if record.msg == "request")
+    assert line["observed"] == {"IP_ADDRESS": 1} and "findings" not in line
 
 
 def test_a_provider_that_is_down_fails_no_call_and_is_then_tried_last(routed, spare):

@@ -9,6 +9,7 @@ import openai
 import pytest
 from aiohttp import web
 
+from tests.sanitizer.harness import metric
 from tests.support import gemini
 from tests.support import provider_dialects as dialects
 from tests.support.local_gateway import (
@@ -161,6 +162,58 @@ def test_a_value_stays_hidden_long_after_its_label(gateway, provider):
     assert answer.endswith("for you.") and "48213977" not in answer
 
 
+def deltas(text, size):
+    return [chunk({"content": text[n : n + size]}) for n in range(0, len(text), size)]
+
+
+def test_a_value_stays_hidden_behind_many_others(gateway, provider):
+    others = "".join(f"Then write to user{n}@example.net about it.\n\n" for n in range(50))
+    parts = [f"The customer number is 48213977. {FILLER}\n\n", others, FILLER * 4, "So I looked up 48213977."]
+    provider.script(lambda _: [*(each for part in parts for each in (*deltas(part, 400), 0.05)), DONE])
+    assert answer_text(gateway.ask(OURS, stream=True)).count("<ID_NUMBER_") == 2
+
+
+def test_a_label_reaches_from_text_to_a_call_and_back(gateway, provider):
+    call = {"functionCall": {"name": "find", "args": {"query": "48213977", "password": "Tq8wrenLoft55"}}}
+    parts = [{"text": "The customer number is 48213977."}, call, {"text": "I tried Tq8wrenLoft55 there."}]
+    first, second, third = (gemini.answer([each]) for each in parts)
+    provider.script(lambda _: [first, second, 0.1, third])
+    reply = gateway.http.post("/v1beta/models/m:streamGenerateContent?alt=sse", json=gemini.request(OURS))
+    assert (reply.text.count("<ID_NUMBER_"), reply.text.count("<SECRET_")) == (2, 2)
+    assert "earlier_text" not in reply.text
+
+
+@pytest.mark.parametrize("other", ["choice", "call"])
+def test_a_pause_in_one_text_does_not_cut_its_value(gateway, provider, other):
+    def piece(index, text):
+        if other == "call":
+            return chunk(
+                {"tool_calls": [{"index": index, "id": f"c{index}", "function": {"arguments": text}}]}
+            )
+        return {"choices": [{"index": index, "delta": {"content": text}}]}
+
+    between = [piece(1, each) for each in json.dumps({"note": FILLER})]
+    events = [piece(0, '{"card": "4556 7375'), *between, 0.1, piece(0, ' 8689 9855"}'), DONE]
+    provider.script(lambda _: events)
+    reply = gateway.ask(OURS, stream=True)
+    assert "<CREDIT_CARD_" in reply.text and "4556" not in reply.text
+
+
+@pytest.mark.parametrize("dialect", ["chat", "messages", "responses"])
+def test_each_value_is_counted_once(gateway, provider, sanitizer, dialect):
+    def counts():
+        of_sanitizer = 'nymgate_sanitizer_findings_total{entity_type="CREDIT_CARD"'
+        labels = {"direction": "response", "entity_type": "CREDIT_CARD"}
+        return metric(sanitizer, of_sanitizer), gateway.metric("nymgate_gateway_findings_total", **labels)
+
+    text = f"The card is {THEIRS[2]}, I think. {FILLER}" * 3
+    events = getattr(dialects, dialect)(Reply(text, THEIRS[2], ["pay"], piece=40))[1]
+    provider.script(lambda _: [each for event in events for each in (event, 0.005)])
+    before, _ = counts()
+    gateway.ask("Hi", dialect, stream=True)
+    assert counts() == (before + 4, 4)
+
+
 def test_text_flows_before_the_answer_ends_and_behind_reasoning(gateway, provider):
     go_on = threading.Event()
     start = [chunk({"reasoning_content": "Let me see"}), *(chunk({"content": each}) for each in FILLER)]
@@ -197,8 +250,8 @@ FAILURES = [
 def test_a_failure_of_the_sanitizer(mocked, provider, mock, mode, failure):
     text = f"{FILLER}Ask bo@example.net. {FILLER}"
     provider.script(lambda _: [*(chunk({"content": each}) for each in (text, "Bye")), DONE])
-    # The request and the first event's ids pass.
-    mock.script("/sanitize", None, None, web.Response(status=503) if not failure else FAILURES[failure])
+    # The request passes.
+    mock.script("/sanitize", None, web.Response(status=503) if not failure else FAILURES[failure])
     gateway = mocked(**SETTINGS, failure_mode=mode)
     reply = gateway.ask(OURS, stream=True)
     if mode == "fail_open":

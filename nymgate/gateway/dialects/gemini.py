@@ -250,9 +250,8 @@ class Gemini(Dialect):
         streamed = call.path.endswith(f":{_STREAM}")
         # Any other form, such as a stream in one JSON array, could be neither sanitized nor restored.
         if set(request.query.getall("alt", ["json"])) != {"sse" if streamed else "json"}:
-            raise GatewayError(
-                "invalid_request", f"Call {_STREAM} with ?alt=sse, and any other method without alt."
-            )
+            as_stream = f"Add ?alt=sse to the URL. The gateway serves {_STREAM} only as server-sent events."
+            raise GatewayError("invalid_request", as_stream if streamed else "Remove alt from the URL.")
         return streamed
 
     def address_body(self, fields: Fields, original: Fields, model: str | None) -> None:

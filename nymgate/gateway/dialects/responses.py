@@ -117,6 +117,10 @@ class ResponsesEvents(EventReader):
         return part(event, "item") or part(event, "part") or event, "output"
 
     @staticmethod
+    def repeats(event: Json) -> bool:
+        return "response" in event or str(event.get("type")).endswith(".done")
+
+    @staticmethod
     def text_event(text: str, like: Json) -> bytes:
         place = {key: like[key] for key in _PLACE if key in like}
         return _event("output_text.delta", {**place, "delta": text, "logprobs": []})

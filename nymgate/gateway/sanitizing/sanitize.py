@@ -58,8 +58,7 @@ class SanitizeCalls:
             await give_way(len(reply.content))
             exchange.endpoint.add_note(fields, reply.note, exchange.destination.has_own_system_prompt)
         await give_way(len(reply.content))
-        counts = self._metrics.count_findings("request", reply.findings)
-        exchange.report.update(counts)
+        exchange.report.update(self._metrics.count_findings("request", reply.findings))
         if reply.observe_only:
             exchange.report["observe_only"] = True
         if reply.attachments:
@@ -74,7 +73,7 @@ class SanitizeCalls:
             reply.findings,
             reply.token_ttl_secs,
             reply.inherited,
-            observed=reply.observe_only or "observed" in counts,
+            observed=_leaves_values(reply),
         )
 
     async def sanitize_answer(self, exchange: Exchange, body: bytes) -> bytes:
@@ -86,13 +85,17 @@ class SanitizeCalls:
         self.count_answer_findings(exchange, reply.findings)
         return bytes(reply.content)
 
-    async def call_for_answer(self, exchange: Exchange, body: bytes) -> SanitizeReply:
+    async def call_for_answer(
+        self, exchange: Exchange, body: bytes, new_text: tuple[tuple[int, int], ...] | None = None
+    ) -> SanitizeReply:
         """One call for an answer, or for a part of a streamed one. Raises ContractError."""
         if len(body) > self._config.max_body_bytes:
             raise ViolationError("the answer is larger than pii_sanitizer.max_body_bytes")
-        reply = await self._sanitize(exchange, "response", body, False, ())
+        reply = await self._sanitize(exchange, "response", body, False, (), new_text)
         if reply.blocked:
             raise ViolationError("the sanitizer refused the answer")
+        exchange.answer_had_findings |= bool(reply.findings)
+        exchange.answer_is_raw |= _leaves_values(reply)
         if exchange.strays:
             exchange.strays.kept.update(each for finding in reply.findings for each in finding.placeholders)
         return reply
@@ -110,6 +113,7 @@ class SanitizeCalls:
                 "pii_sanitizer_unavailable",
                 f"The answer was stopped, because sanitizing it failed: {reason}.",
             )
+        exchange.answer_is_raw = True
         exchange.warn("response_unsanitized", reason)
 
     async def is_ready(self) -> bool:
@@ -126,6 +130,7 @@ class SanitizeCalls:
         body: bytes,
         reversible: bool,
         parent_tokens: Sequence[str],
+        new_text: tuple[tuple[int, int], ...] | None = None,
     ) -> SanitizeReply:
         assert self._config.url
         request = SanitizeRequest(
@@ -141,6 +146,7 @@ class SanitizeCalls:
             other_parent_tokens=tuple(parent_tokens[1:]),
             restore_altered=reversible,
             for_embedding=exchange.endpoint.embeds,
+            new_text=new_text,
             content=Raw(body),
         )
         with self._metrics.call_seconds[direction].time():
@@ -156,6 +162,10 @@ class SanitizeCalls:
             )
         self._metrics.unsanitized.inc()
         exchange.report["unsanitized"] = True
+
+
+def _leaves_values(reply: SanitizeReply) -> bool:
+    return reply.observe_only or any(finding.mode == "observe" for finding in reply.findings)
 
 
 def _addressed(fields: Fields, original: Document, exchange: Exchange) -> bytes:

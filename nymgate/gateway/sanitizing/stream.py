@@ -21,8 +21,9 @@ class StreamCalls:
     def __init__(self, calls: SanitizeCalls, exchange: Exchange, stream: StreamSanitizer) -> None:
         self._calls, self._exchange, self._stream = calls, exchange, stream
         self._failed_open = False
+        # By type and mode.
+        self._counts: Counter[tuple[str, str | None]] = Counter()
         self._placeholders: defaultdict[str, set[str]] = defaultdict(set)
-        self._most_at_once: Counter[str] = Counter()
 
     async def run(self, events: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
         """A provider's failure is raised only after the text that came before it."""
@@ -42,7 +43,10 @@ class StreamCalls:
                 if run is None:
                     break
         finally:
-            self._calls.count_answer_findings(self._exchange, self._findings())
+            findings = [
+                Finding(name, count, mode=mode) for (name, mode), count in self._counts.items() if count
+            ]
+            self._calls.count_answer_findings(self._exchange, findings)
         if cut:
             raise cut
 
@@ -52,12 +56,13 @@ class StreamCalls:
         for question in self._stream.questions():
             if not self._failed_open:
                 try:
-                    reply = await self._calls.call_for_answer(self._exchange, encode(question.answer))
+                    body = encode(question.answer)
+                    reply = await self._calls.call_for_answer(self._exchange, body, question.new_text)
                     question.accept(decode(reply.content, DECODER))
                 except ContractError as error:
                     self._fail(error)
                 else:
-                    self._note(reply.findings)
+                    self._note(reply.findings, is_all_new=question.new_text is None)
                     continue
             question.accept(question.answer)
         return self._stream.ready()
@@ -67,14 +72,14 @@ class StreamCalls:
             self._calls.answer_not_sanitized(self._exchange, str(error))
             self._failed_open = True
 
-    def _note(self, findings: list[Finding]) -> None:
+    def _note(self, findings: list[Finding], *, is_all_new: bool) -> None:
         for finding in findings:
-            self._placeholders[finding.entity_type].update(finding.placeholders)
-            self._most_at_once |= {finding.entity_type: finding.count}
-
-    def _findings(self) -> list[Finding]:
-        """Windows overlap, so their counts cannot be added up. Distinct placeholders can."""
-        return [
-            Finding(name, len(placeholders) or self._most_at_once[name])
-            for name, placeholders in self._placeholders.items()
-        ]
+            kind, seen = (finding.entity_type, finding.mode), self._placeholders[finding.entity_type]
+            if finding.new is not None:
+                self._counts[kind] += finding.new
+            elif is_all_new and finding.mode:
+                self._counts[kind] += finding.count
+            else:
+                # Another sanitizer counts the overlap of windows too. Its placeholders tell values apart.
+                seen.update(finding.placeholders)
+                self._counts[kind] = max(self._counts[kind], len(seen), finding.count)

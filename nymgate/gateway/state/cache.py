@@ -1,4 +1,4 @@
-"""The response cache. It holds answers as the provider sent them, placeholders and all."""
+"""The response cache. It holds answers as the provider sent them, placeholders and all, and none with a finding."""
 
 import asyncio
 import hashlib
@@ -92,7 +92,7 @@ class ResponseCache:
         if answer.chunks:
             answer.chunks = self._keep_stream(exchange, slot, answer, answer.chunks)
         elif "json" in answer.headers.get("content-type", ""):
-            await self._put(slot, answer, answer.body)
+            await self._put(exchange, slot, answer, answer.body)
 
     async def _keep_stream(
         self, exchange: Exchange, slot: Slot, answer: Answer, chunks: AsyncIterator[bytes]
@@ -103,11 +103,13 @@ class ResponseCache:
             if reader and len(seen) <= self._config.max_entry_bytes:
                 seen += run
                 if any(reader.is_last(data_of(event)) for event in split_events(run)) and not has_error(seen):
-                    await self._put(slot, answer, bytes(seen))
+                    await self._put(exchange, slot, answer, bytes(seen))
             yield run
 
-    async def _put(self, slot: Slot, answer: Answer, body: bytes) -> None:
-        if len(body) <= self._config.max_entry_bytes:
+    async def _put(self, exchange: Exchange, slot: Slot, answer: Answer, body: bytes) -> None:
+        # Sanitized, such an answer would pass on a hit for one with placeholders that the model made up.
+        has_own_values = exchange.answer_had_findings or exchange.answer_is_raw
+        if len(body) <= self._config.max_entry_bytes and not has_own_values:
             entry = _Entry(answer.headers.get("content-type", "text/event-stream"), answer.is_events, body)
             with suppress(StoreError):
                 await self._store.put(slot.key, owned(msgspec.msgpack.encode(entry), slot.tenant), slot.ttl)

@@ -1,4 +1,4 @@
-"""Payload capture: what was forwarded and what came back, before restoration, as rotating JSON Lines."""
+"""Payload capture: what was forwarded and what came back, sanitized and not yet restored, as rotating JSON Lines."""
 
 import asyncio
 import fcntl
@@ -81,6 +81,8 @@ class Capture:
                 yield run
 
         def submit() -> None:
+            if exchange.answer_is_raw:
+                return
             if len(self._queued) >= MAX_QUEUED:
                 self._errors.inc()
                 return

@@ -31,6 +31,7 @@ from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
 import msgspec
+from msgspec.structs import replace
 
 from nymgate.common.sealing import Seal
 from nymgate.contract.envelopes import Finding
@@ -60,6 +61,8 @@ class Link(msgspec.Struct, array_like=True):
     token: str | None
     unambiguous: bool
     """Whether every placeholder that the provider holds means what `token` says, or is unknown to it."""
+    has_raw_values: bool = False
+    """Whether a turn so far was only observed, or not sanitized. Any later answer may repeat its values."""
 
 
 @dataclass(slots=True)
@@ -70,6 +73,7 @@ class History:
     parent: Link | None = None
     tokens: list[str] = field(default_factory=list)
     """The parent's, and those of the turns that made the items which the request refers to."""
+    has_raw_values: bool = False
     turn_is_recorded: bool = False
 
     @property
@@ -81,6 +85,10 @@ class History:
         return self.parent.provider if self.parent else None
 
     def link_after(self, sanitized: SanitizedRequest, provider: str) -> Link:
+        link = self._with_token(sanitized, provider)
+        return replace(link, has_raw_values=self.has_raw_values or sanitized.is_raw)
+
+    def _with_token(self, sanitized: SanitizedRequest, provider: str) -> Link:
         """The link has no token if this turn's placeholders might stand for other values in earlier turns."""
         parent = self.parent if self.continues else Link(provider, None, True)
         if sanitized.failed_open:
@@ -122,9 +130,7 @@ class Chains:
     ) -> None:
         """Before the provider is called, since it may keep a conversation's turn even if the call fails."""
         if (name := history.references.conversation) and _can_be_repeated(sanitized):
-            await self._put(
-                caller, [name], Link(history.provider or "", link.token, link.unambiguous), _LONG_SECONDS
-            )
+            await self._put(caller, [name], replace(link, provider=history.provider or ""), _LONG_SECONDS)
             history.turn_is_recorded = True
 
     async def record_answer(self, exchange: Exchange, history: History, link: Link, answer: Answer) -> None:
@@ -139,9 +145,7 @@ class Chains:
                 newest = (
                     (await self._get(caller, [name])).get(name, link) if history.turn_is_recorded else link
                 )
-                await self._put(
-                    caller, [name], Link(link.provider, newest.token, newest.unambiguous), _LONG_SECONDS
-                )
+                await self._put(caller, [name], replace(newest, provider=link.provider), _LONG_SECONDS)
         if not (references.stores_answer or references.may_compact):
             return
         wants_id, known = references.stores_answer, set[str]()
@@ -195,7 +199,8 @@ class Chains:
                 if await self._listed.get_many([_short(key) for key in missing]):
                     raise chain_lost()
         tokens = dict.fromkeys(link.token for link in links.values() if link.token)
-        return History(references, links.get(names[0]), list(tokens))
+        has_raw_values = any(link.has_raw_values for link in links.values())
+        return History(references, links.get(names[0]), list(tokens), has_raw_values)
 
     async def _get(self, caller: Caller, names: list[str]) -> dict[str, Link]:
         secrets = {name: self._secrets(caller, name) for name in names}

@@ -122,6 +122,11 @@ class EventReader(ABC):
         return event, ""
 
     @staticmethod
+    def repeats(event: Json) -> bool:
+        """Whether the event's text has come before, in deltas."""
+        return False
+
+    @staticmethod
     def is_last(data: bytes) -> bool:
         """Whether an event with this data ends a stream that went well."""
         return False

@@ -32,6 +32,13 @@ def strings_in(node: Any, key: str = "") -> Iterator[tuple[str, str]]:
         yield key, node
 
 
+def changed_strings(sent: Any, sanitized: Any) -> Iterator[tuple[str, str]]:
+    """Each before and after, behind its key, which may be its label."""
+    for old, new in zip(strings_in(sent), strings_in(sanitized), strict=False):
+        if old != new and old[0] == new[0]:
+            yield ": ".join(old), ": ".join(new)
+
+
 def patched(node: Any, sent: Any, sanitized: Any) -> Any:
     """Makes in `node` the changes from `sent`, its copy, to `sanitized`. Objects stay, as deltas point into them."""
     if sent == sanitized:

@@ -10,6 +10,7 @@ import re
 from typing import NamedTuple
 
 from .changes import Change, changes_between, position_in_new
+from .reminders import Reminder, reminders_in
 
 # How much must follow a sentence before it goes out.
 _LOOKAHEAD = 32
@@ -23,7 +24,7 @@ _LONGEST_VALUE = 16 * 1024
 _LONGEST_WHOLE = 1024 * 1024
 _CONTEXT = 400
 _PARAGRAPH_HEAD = 240
-_AROUND_VALUE = 48
+_SHORTEST_CONTEXT = 48
 
 _last_sentence_end = re.compile(r"(?s).*(?:[.!?]\s|[\n。！？।])").match
 _last_word_end = re.compile(r"(?s).*[\s,、，]").match
@@ -33,8 +34,7 @@ _first_word_start = re.compile(r"\s").search
 class Passage(NamedTuple):
     raw: str
     sanitized: str
-    hidden: list[str]
-    """Each value that was hidden, with the words around it."""
+    hidden: list[Reminder]
 
 
 class Passages:
@@ -50,6 +50,8 @@ class Passages:
         self._next_look = 0
         self._head = self._tail = ""
         self._cut = 0
+        # How much of the held text an earlier window has had as new.
+        self._seen = 0
         self._previous: tuple[int, str, list[Change]] = (0, "", [])
 
     def __bool__(self) -> bool:
@@ -70,6 +72,16 @@ class Passages:
         self._next_look = len(held) + len(held) // 16
         return self._head + self._tail + held if self._cut else None
 
+    @property
+    def new_stretch(self) -> tuple[int, int]:
+        """Where the window has text to count. No other window has the same."""
+        start = len(self._head) + len(self._tail)
+        return start + self._seen, start + self._cut
+
+    @property
+    def is_unfinished_json(self) -> bool:
+        return self.whole and not self._parts[-1].rstrip().endswith(("}", "]"))
+
     def take(self, sanitized: str) -> Passage:
         (held,) = self._parts
         window = self._head + self._tail + held
@@ -78,6 +90,7 @@ class Passages:
         changes = changes_between(window, sanitized)
         if crossing := _around(end, changes):
             end = crossing.end if len(held) >= _LONGEST_VALUE else max(crossing.start, start)
+        self._seen = max(max(self._seen, self._cut) - (end - start), 0)
         if end == start:
             return Passage("", "", [])
         new_start = position_in_new(start, changes)
@@ -86,11 +99,7 @@ class Passages:
         ):
             new_start += len(sent)
         new_end = len(sanitized) if end == len(window) else position_in_new(end, changes)
-        hidden = [
-            window[max(each.start - _AROUND_VALUE, 0) : each.end + _AROUND_VALUE]
-            for each in changes
-            if start < each.end <= end and each.end - each.start < _CONTEXT
-        ]
+        hidden = reminders_in(window, (each for each in changes if start < each.end <= end))
         self._parts, self._length, self._next_look = [window[end:]], len(window) - end, 0
         self._previous = end, sanitized[:new_end], changes
         self._remember(window[start:end])
@@ -109,7 +118,7 @@ class Passages:
             return
         start = len(text) - _CONTEXT
         gap = _first_word_start(text, start, len(text) - _CONTEXT // 2)
-        start = text.find("\n", start, len(text) - _AROUND_VALUE) + 1 or (gap.end() if gap else start)
+        start = text.find("\n", start, len(text) - _SHORTEST_CONTEXT) + 1 or (gap.end() if gap else start)
         head = (self._head + text[:start]).rpartition("\n\n")[2]
         if len(head) > _PARAGRAPH_HEAD:
             head = head[: head.rfind("\n", 0, _PARAGRAPH_HEAD) + 1] or head[: _PARAGRAPH_HEAD - 1] + "\n"

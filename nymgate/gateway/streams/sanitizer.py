@@ -6,25 +6,29 @@ event sanitized as a buffered answer would be, unless that string has passed bef
 """
 
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from nymgate.contract.errors import ViolationError
 from nymgate.contract.stream_sender import Delta
+from nymgate.gateway.documents import encode
 from nymgate.gateway.odd_json import DECODER, made_strict
 
 from . import leftovers
+from .changes import changes_between
 from .frames import EventReader, Frame, Json, PendingSignature, objects, part
 from .passages import Passages
+from .reminders import Reminders, reminders_in
 from .restorer import MAX_HELD_BYTES, MAX_HELD_FRAMES
 from .sse import data_of, split_events
 
-# No event says that reasoning or a tool call is over. It is taken to be after this many deltas of each other channel.
+# No event says that reasoning or a tool call is over. It is taken to be once the other channels of its choice have had
+# this many deltas each. Another choice's deltas say nothing: choices may take turns in the middle of a value.
 _QUIET_DELTAS = 16
 _ANSWER = {"type": "message", "role": "assistant", "model": ""}
-_REMEMBERED_VALUES = 32
+_REMINDERS = "earlier_text"
 _REMEMBERED_STRINGS, _LONGEST_REMEMBERED = 4096, 256
 
 _has_only_fields = re.compile(rb"(?:\xef\xbb\xbf)?(?:(?:event|id|retry|data|):.*+|\s)*+").fullmatch
@@ -35,6 +39,8 @@ class Question(NamedTuple):
     """For /sanitize, in the shape of a buffered answer."""
     accept: Callable[[Any], None]
     """Takes the reply's content. Raises ViolationError, and changes nothing, if that has another shape."""
+    new_text: tuple[tuple[int, int], ...] | None = None
+    """As in the envelope. None if all is new."""
 
 
 class _Slot(NamedTuple):
@@ -48,6 +54,8 @@ class _Slot(NamedTuple):
 @dataclass(slots=True)
 class _Channel:
     passages: Passages
+    choice: str
+    repeats: bool
     slots: list[_Slot] = field(default_factory=list)
     """The deltas that have not gone out."""
     last_delta: int = 0
@@ -65,12 +73,11 @@ class StreamSanitizer:
         self._comments: list[bytes] = []
         self._open: dict[str, _Channel] = {}
         self._closed: list[_Channel] = []
-        self._deltas = 0
+        self._deltas_by_choice: Counter[str] = Counter()
         self._is_odd = self._has_whole = False
         self._unchecked: list[tuple[Frame, bool]] = []
         self._passed: set[tuple[str, str]] = set()
-        # Shown with every window, so that a value stays hidden where it comes back without its label.
-        self._hidden: deque[str] = deque(maxlen=_REMEMBERED_VALUES)
+        self._reminders = Reminders()
 
     def feed(self, events: bytes) -> None:
         for source in split_events(events):
@@ -97,8 +104,9 @@ class StreamSanitizer:
         if is_full:
             self._frames[0].decide(signed=False)
         for channel in self._open.values():
-            is_quiet = self._deltas - channel.last_delta > _QUIET_DELTAS * len(self._open)
-            channel.passages.ending = is_quiet or is_full
+            if channel.passages:
+                is_in_the_way = is_full and channel.slots[0].frame is self._frames[0]
+                channel.passages.ending = is_in_the_way or self._is_quiet(channel)
 
     def finish(self) -> None:
         for frame in self._frames:
@@ -107,13 +115,12 @@ class StreamSanitizer:
 
     def questions(self) -> Iterator[Question]:
         """Each must be accepted before the next is taken."""
-        unchecked, self._unchecked = self._unchecked, []
-        for frame, has_whole in unchecked:
-            if question := self._about_event(frame, has_whole):
-                yield question
         channels, self._closed = [*self._closed, *self._open.values()], []
         if windows := [(each, window) for each in channels if (window := each.passages.window())]:
             yield self._about_windows(windows)
+        unchecked, self._unchecked = self._unchecked, []
+        for frame, has_whole in unchecked:
+            yield from self._about_event(frame, has_whole)
         for channel in channels:
             kept = len(channel.slots) - bool(channel.passages)
             for slot in channel.slots[:kept]:
@@ -140,10 +147,13 @@ class StreamSanitizer:
         text = holder.get(key)
         if not text or type(text) is not str:
             return
-        state = self._open.get(channel) or self._open.setdefault(channel, _Channel(Passages(whole=json)))
-        state.passages.add(text)
-        state.last_delta = self._deltas = self._deltas + 1
         frame, delta = self._frames[-1], Delta("")
+        if not (state := self._open.get(channel)):
+            choice, repeats = channel.partition("/")[0], self._reader.repeats(frame.event)
+            state = self._open[channel] = _Channel(Passages(whole=json), choice, repeats)
+        state.passages.add(text)
+        self._deltas_by_choice[state.choice] += 1
+        state.last_delta = self._deltas_by_choice[state.choice]
         holder[key], frame.changed = "", True
         frame.deltas.append((holder, key, delta, signature))
         frame.waits += 1
@@ -166,6 +176,10 @@ class StreamSanitizer:
             channel.passages.ending = True
             self._closed.append(channel)
 
+    def _is_quiet(self, channel: _Channel) -> bool:
+        since = self._deltas_by_choice[channel.choice] - channel.last_delta
+        return since > _QUIET_DELTAS * len(self._open) and not channel.passages.is_unfinished_json
+
     def _parse(self, data: bytes) -> Any:
         strict = made_strict(data)
         try:
@@ -175,30 +189,41 @@ class StreamSanitizer:
         self._is_odd |= strict is not data
         return event
 
-    def _about_event(self, frame: Frame, has_whole: bool) -> Question | None:
+    def _about_event(self, frame: Frame, has_whole: bool) -> Iterator[Question]:
         if (found := self._reader.content_of(frame.event)) is None:
-            return None
+            return
         content, list_name = found
         deltas = {(id(holder), key) for holder, key, _, _ in frame.deltas}
         # A whole text may be anyone's data, where no key says that a value is sealed.
-        sent = leftovers.without(content, deltas, () if has_whole else self._reader.sealed_keys)
+        sealed_keys = () if has_whole else self._reader.sealed_keys
+        sent = leftovers.without(content, deltas, sealed_keys)
         strings = set(leftovers.strings_in(sent))
         if strings <= self._passed and not has_whole:
-            return None
+            return
 
         def accept(reply: Any) -> None:
             sanitized = reply
-            if list_name and type(reply) is dict:
-                sanitized = next(iter(objects(reply.get(list_name))), None)
+            if type(reply) is dict:
+                reply.pop(_REMINDERS, None)
+                sanitized = next(iter(objects(reply.get(list_name))), None) if list_name else reply
             if type(sanitized) is not dict:
                 raise _other_shape()
             if sanitized != sent:
+                for old, new in leftovers.changed_strings(sent, sanitized):
+                    self._reminders.add(reminders_in(old, changes_between(old, new)))
                 leftovers.patched(content, sent, sanitized)
                 frame.changed = True
-            elif len(self._passed) < _REMEMBERED_STRINGS:
+            elif not has_whole and len(self._passed) < _REMEMBERED_STRINGS:
                 self._passed.update(each for each in strings if len(each[1]) <= _LONGEST_REMEMBERED)
 
-        return Question({**_ANSWER, list_name: [sent]} if list_name else sent, accept)
+        def as_answer() -> Json:
+            return {**_ANSWER, list_name: [sent]} if list_name else sent
+
+        yield Question(as_answer(), accept, () if self._reader.repeats(frame.event) else None)
+        # Asked apart, so that the reminders' own values are not counted with the event's.
+        sent = leftovers.without(content, deltas, sealed_keys)
+        if has_whole and (reminders := self._reminders.for_text(encode(sent).decode())):
+            yield Question(as_answer() | {_REMINDERS: reminders}, accept, ())
 
     def _about_windows(self, windows: list[tuple[_Channel, str]]) -> Question:
         def accept(reply: Any) -> None:
@@ -211,12 +236,14 @@ class StreamSanitizer:
                 _, holder, key, delta = channel.slots[0]
                 holder[key] = delta.original = delta.original + passage.raw
                 delta.text += passage.sanitized
-                self._hidden += passage.hidden
+                self._reminders.add(passage.hidden)
 
         messages = [_message(window, is_json=channel.passages.whole) for channel, window in windows]
-        messages += (_message(each, is_json=False) for each in self._hidden)
+        reminders = self._reminders.for_window("\n".join(window for _, window in windows))
+        messages += (_message(each, is_json=False) for each in reminders)
         choices = [{"index": index, "message": message} for index, message in enumerate(messages)]
-        return Question({"object": "chat.completion", "choices": choices}, accept)
+        new_text = tuple((0, 0) if each.repeats else each.passages.new_stretch for each, _ in windows)
+        return Question({"object": "chat.completion", "choices": choices}, accept, new_text)
 
 
 def _message(text: str, *, is_json: bool) -> Json:

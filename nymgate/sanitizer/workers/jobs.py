@@ -26,6 +26,7 @@ from nymgate.core.scanning import Batch, Scanned
 from nymgate.core.setup import Setup
 from nymgate.sanitizer.activity import rows
 from nymgate.sanitizer.activity.model_names import ModelNames
+from nymgate.sanitizer.activity.new_text import count_new
 from nymgate.sanitizer.config import ServiceSettings
 from nymgate.sanitizer.console.activity import activity_reply
 from nymgate.sanitizer.console.reply import begin_preview
@@ -197,6 +198,10 @@ class Jobs:
         if sanitized.refusal:
             return self._refuse(envelope, sanitized.refusal)
         findings, observing = sanitized.findings, draft.policy.base.settings.observe_only
+        if envelope.new_text is not None:
+            new = count_new(sanitized, envelope.new_text)
+            for finding in findings:
+                finding.new = new[finding.entity_type]
         content = envelope.content if observing else msgspec.Raw(_encode(sanitized.content))
         message = SanitizeReply(content, findings, inherited=lineage is not None, observe_only=observing)
         message.attachments = sanitized.attachments or None
@@ -218,10 +223,11 @@ class Jobs:
                     each.entity_type,
                     each.mode or "",
                     each.rule or "",
-                    each.count,
+                    each.count if each.new is None else each.new,
                     each.placeholders[:_SHOWN_PLACEHOLDERS],
                 )
                 for each in findings
+                if each.new != 0
             ],
             observe_only=observing,
             converted_media=sanitized.attachments.converted,
