@@ -38,7 +38,9 @@ LABEL, VALUE = "<PERSON_1>", 'Iva "Ivy" Dray\\ton'
 _SHAPES = PlaceholderShapes(["PERSON"])
 _TABLES = TABLE.body, TABLE.block, TABLE.tool, TABLE.schema
 # What is documented as never read.
-UNREAD_FIELDS = {key for table in _TABLES for key, role in table.items() if role is Role.OPAQUE}
+UNREAD_FIELDS = {
+    key for table in _TABLES for key, role in table.items() if role in (Role.OPAQUE, Role.VERBATIM)
+}
 
 
 def pieces_of(data):

@@ -257,6 +257,21 @@ def test_a_record_with_the_protocols_keys_is_still_read(local, more):
     assert CARD not in hidden
 
 
+@pytest.mark.parametrize("key", ["signature", "model", "fingerprint"])
+@pytest.mark.parametrize("value", [f"Regards, {NAME}", "ines@example.org", CARD, int(CARD), {"name": NAME}])
+def test_data_under_the_key_of_a_signature_or_a_model_is_hidden(local, key, value):
+    for record in ({"messages": [{"body": "Hi", key: value}]}, {"prompt": "Hi", key: value}):
+        hidden = json.dumps(local.hide(record))
+        assert not [each for each in (NAME, CARD, "ines") if each in hidden]
+
+
+def test_real_signatures_and_models_are_not_read(local):
+    body = chat({"role": "assistant", "content": "Hi", "signature": f"Eq+{CARD}/x="}, model="claude@20250514")
+    assert local.hide(body) == body
+    routed = chat("Hi", model=f"{NAME} 7B")
+    assert local.sanitize(routed, route="*")["content"] == routed
+
+
 def test_token_ids_from_a_gateway_are_refused_whatever_stands_beside_them(local):
     assert local.sanitize({"id": "x", "input": [1, 2]}, route="m")["blocked"]["code"] == "token_ids"
 

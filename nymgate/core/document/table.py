@@ -14,6 +14,7 @@ class Role(Enum):
     """What a field holds. A field with no role is scanned as data."""
 
     OPAQUE = auto()  # never read or changed
+    VERBATIM = auto()  # a model's name or a signature: unread, unless it is plainly data under the same key
     ID = auto()  # names a call, a tool or something that the provider stores, so a placeholder would break it
     SETTING = auto()  # an enum or an option
     CLIENT_ID = auto()  # the client's name for its user or session: data, except for UUIDs and digests

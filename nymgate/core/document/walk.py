@@ -52,10 +52,13 @@ _ROLES_WITH_NUMBERS = (
     Role.RETURNED,
     Role.CLIENT_ID,
     Role.METADATA,
+    Role.VERBATIM,
 )
 
 _is_field_name = re.compile(r"[a-z_$][A-Za-z_]{0,40}\d{0,3}").fullmatch
 _is_more_than_an_id = re.compile(r"[\s@]").search
+_has_space = re.compile(r"\s").search
+_is_address_or_number = re.compile(r".*@.*|[^A-Za-z]+").fullmatch
 # Most of a body's protocol is plain words, and ids that start with their kind: `call_…`, `toolu_…`.
 _is_plain_setting = re.compile(r"[A-Za-z_.]*|.{0,5}").fullmatch
 _is_plain_id = re.compile(r"[A-Za-z][\w.-]*|.{0,5}").fullmatch
@@ -147,6 +150,9 @@ class Document:
             first = len(self.leaves)
             if key == "data" and self._is_answer:
                 self._walk(body, key, Role.GENERATED, key, 1)
+            elif key == "model" and from_gateway:
+                # It chose the route, so it names a model whatever it looks like.
+                self._walk(body, key, Role.OPAQUE, key, 1)
             else:
                 self._field(body, key, TABLE.body.get(key), 1)
             for leaf in self.leaves[first:] if key in TABLE.longest else ():
@@ -215,6 +221,11 @@ class Document:
         if (role is Role.ID or role is Role.SETTING) and not _is_more_than_an_id(text):
             if not (_is_plain_id if role is Role.ID else _is_plain_setting)(text):
                 self._add(holder, slot, Kind.ID if role is Role.ID else Kind.SETTING, text)
+        elif role is Role.VERBATIM:
+            if _has_space(text):
+                self._add(holder, slot, Kind.DATA, text, field)
+            elif _is_address_or_number(text):
+                self._add(holder, slot, Kind.ID, text)
         elif text.startswith(media.OPENINGS) and media.is_file(text):
             only_pictures = (
                 field in TABLE.picture_fields and self._giver is Giver.USER and role is Role.CONTENT
@@ -255,7 +266,7 @@ class Document:
                 self._data(node, field, depth)
             else:
                 self._block(node, role, field, depth)
-        elif role is Role.DATA or role is Role.JSON or role is Role.INPUT or role is Role.RETURNED:
+        elif role in (Role.DATA, Role.JSON, Role.INPUT, Role.RETURNED, Role.VERBATIM):
             self._data(node, field, depth)
         elif role is Role.CLIENT_ID or role is Role.METADATA:
             for key in node:

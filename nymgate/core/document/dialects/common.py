@@ -5,7 +5,7 @@ from nymgate.core.document.table import Table, roles, words
 
 TABLE = Table(
     body=roles(
-        opaque="model",
+        verbatim="model",
         id="id tool_choice user_profile_id",
         setting="""object type role status created usage stream service_tier temperature top_p top_k max_tokens""",
         content="content",
@@ -14,7 +14,8 @@ TABLE = Table(
         tool="tools",
     ),
     block=roles(
-        opaque="model signature encrypted_content",
+        opaque="encrypted_content",
+        verbatim="model signature",
         id="id file_id container_id",
         setting="type role status cache_control stop_reason format",
         content="content text thinking delta data title summary message",

@@ -21,7 +21,8 @@ TABLE = Table(
         tool="text",
     ),
     block=roles(
-        opaque="fingerprint image_url file_url file_data",
+        opaque="image_url file_url file_data",
+        verbatim="fingerprint",
         id="agent agent_name call_id item_id caller caller_id approval_request_id namespace server_label",
         setting="detail phase version current_time deadline keys button",
         content="""refusal annotations action actions operation results sources pending_safety_checks
