@@ -1,6 +1,8 @@
 """Sanitized content, and the way back for the answer to it."""
 
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator
+from copy import copy
+from dataclasses import is_dataclass
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -48,6 +50,8 @@ class Result(Generic[Content]):
 
         Raises ToolCallError if a tool call in it is left with a placeholder that should have been restored.
         """
+        if isinstance(answer, bytes | bytearray | memoryview):
+            raise TypeError("restore takes a text or a parsed body; decode the bytes first")
         restorer = self._engine.restorer(self._mapping)
         restored: Any = with_public_errors(lambda: restore_content(plain_copy(answer), restorer))
         self._engine.remember(restorer.take_newly_restored(), self._tenant)
@@ -119,11 +123,13 @@ class Result(Generic[Content]):
         placeholders = {
             entry.placeholder: entry.entity_type for entry in self._mapping.entries if entry.restore
         }
-        return Strays(lambda: msgspec.json.encode(self.content).decode(), placeholders, self._tool_types)
+        return Strays(
+            lambda: msgspec.json.encode(plain_copy(self.content)).decode(), placeholders, self._tool_types
+        )
 
 
 def _like(original: Any, restored: Any) -> Any:
-    """`restored`, with a model wherever `original` has one. Nothing is validated: SDKs accept unknown fields."""
+    """`restored`, in the types that `original` has. Nothing is validated: SDKs accept unknown fields."""
     if isinstance(original, BaseModel) and isinstance(restored, dict):
         fields = type(original).model_fields
         names: dict[str, str] = {field.serialization_alias or name: name for name, field in fields.items()}
@@ -133,8 +139,17 @@ def _like(original: Any, restored: Any) -> Any:
         }
         update = {name: _like(getattr(original, name, None), value) for name, value in changed.items()}
         return original.model_copy(update=update)
+    if is_dataclass(original) and isinstance(restored, dict):
+        changed_copy = copy(original)
+        for name, value in restored.items():
+            # Past the guard of a frozen one.
+            object.__setattr__(changed_copy, name, _like(getattr(original, name), value))
+        return changed_copy
     if isinstance(original, list | tuple) and isinstance(restored, list):
-        return list(map(_like, original, restored))
+        items = list(map(_like, original, restored))
+        return tuple(items) if type(original) is tuple else items
     if isinstance(original, dict) and isinstance(restored, dict) and len(original) == len(restored):
         return dict(zip(restored, map(_like, original.values(), restored.values()), strict=True))
-    return restored
+    # What JSON has no type for, such as a date or NaN, stays what it was.
+    is_plain = type(original) in (str, int, bool, dict)
+    return restored if is_plain or plain_copy(original) != restored else original

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, overload
 
@@ -23,6 +24,7 @@ from .result import Result
 from .values import plain_copy
 
 _ANYONE = Tenant()
+_SPEAKERS = ("system", "developer", "user", "assistant", "model")
 _SERVICE_KEYS = ServiceSettings.model_fields.keys() - CoreSettings.model_fields.keys()
 
 
@@ -39,7 +41,7 @@ class Sanitizer:
         """Where the policy finds values in `text`: in order, with no overlaps, as indexes into the string."""
         if not isinstance(text, str):
             raise TypeError("analyze takes a str; sanitize also takes bodies")
-        scope = Scope(tenant, entities=_names(entities))
+        scope = Scope(_checked(tenant), entities=_names(entities))
         return with_public_errors(lambda: self._engine.begin(Texts([plain_copy(text)]), scope).spans()[0])
 
     @overload
@@ -82,7 +84,7 @@ class Sanitizer:
         parent: Result[Any] | None = None,
         for_embedding: bool = False,
     ) -> Result[Any]:
-        """Takes a text, a request body or any other JSON value, and leaves it unchanged.
+        """Takes a text, a request body, a list of messages or any other JSON value, and leaves it unchanged.
 
         A path or bytes are a file, such as a PDF or a picture. The result's content is then the file's text.
 
@@ -91,16 +93,21 @@ class Sanitizer:
         `for_embedding` writes names so that any of their forms finds them in a search.
         Raises BlockedError, RefusedError or DetectionError.
         """
+        if not isinstance(parent, Result | None):
+            raise TypeError("parent takes the Result of the previous turn")
         file = _as_file(content)
-        scope = Scope(tenant, model, route, provider, _names(entities)).with_model_of(content)
+        scope = Scope(_checked(tenant), model, route, provider, _names(entities)).with_model_of(content)
 
         def work() -> Result[Any]:
-            draft = self._engine.begin(
-                file or plain_copy(content), scope, parent=parent._mapping if parent else None
-            )
+            copy = file or plain_copy(content)
+            # As part of a body, its ids, signatures and pictures are known for what they are.
+            body = {"messages": copy} if _is_conversation(copy) else copy
+            draft = self._engine.begin(body, scope, parent=parent._mapping if parent else None)
             sanitized = draft.finish(for_embedding=for_embedding)
             if sanitized.refusal:
                 raise sanitized.refusal
+            if body is not copy:
+                sanitized = replace(sanitized, content=sanitized.content["messages"])
             return Result(self._engine, sanitized, draft.policy, tenant)
 
         return with_public_errors(work)
@@ -122,6 +129,21 @@ def _as_file(content: object) -> File | None:
     if isinstance(content, os.PathLike):
         return File(Path(content).read_bytes(), name=Path(content).name)
     return File(bytes(content)) if isinstance(content, bytes | bytearray | memoryview) else None
+
+
+def _is_conversation(content: object) -> bool:
+    """A list of accounts may have roles too, but none of them has said anything."""
+    if not isinstance(content, list) or not all(
+        isinstance(item, dict) and ("role" in item or "type" in item) for item in content
+    ):
+        return False
+    return any(item.get("role") in _SPEAKERS and ("content" in item or "parts" in item) for item in content)
+
+
+def _checked(tenant: object) -> Tenant:
+    if not isinstance(tenant, Tenant):
+        raise TypeError('tenant takes a Tenant, such as Tenant(org="acme")')
+    return tenant
 
 
 def _names(entities: Iterable[str]) -> tuple[str, ...]:

@@ -1,10 +1,13 @@
 import copy
 import json
+import math
 import pickle
 import subprocess
 import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import date
 
 import anthropic
 import httpx
@@ -73,6 +76,39 @@ def test_an_sdks_objects_go_in_and_come_back(library, provider):
     body["messages"].append({"role": "assistant", "content": message.content})
     client.messages.create(**library.sanitize(body).content)
     assert "Oakhurst" not in provider.seen
+
+
+def test_a_list_of_messages_is_read_as_a_conversation(library):
+    thought = {
+        "type": "thinking",
+        "thinking": "Hm",
+        "signature": "EqQBCkYIBRgCKkAx9sLm2Pq7Zr4TtYw8Uv1Nn3Bb5C",
+    }
+    messages = [{"role": "user", "content": TEXT}, {"role": "assistant", "content": [thought]}]
+    hidden = library.sanitize(messages).content
+    assert hidden == library.sanitize({"model": "m", "messages": messages}).content["messages"]
+    assert hidden[1] == messages[1] and EMAIL not in hidden[0]["content"]
+    accounts = [{"role": "user", "encrypted_content": EMAIL}]
+    assert EMAIL not in json.dumps(library.sanitize(accounts).content)
+
+
+def test_restoring_keeps_the_types_of_an_answer(library):
+    @dataclass(frozen=True)
+    class Reply:
+        parts: tuple
+        facts: dict
+
+    result, facts = library.sanitize(EMAIL), {"on": date(2024, 5, 1), "score": -math.inf, "raw": b"\xff"}
+    assert result.restore(Reply((result.content,), facts)) == Reply((EMAIL,), facts)
+
+
+def test_an_argument_of_the_wrong_type_is_named(library):
+    with pytest.raises(TypeError, match="Tenant"):
+        library.sanitize(TEXT, tenant="acme")
+    with pytest.raises(TypeError, match="Result"):
+        library.sanitize(TEXT, parent="resp_1")
+    with pytest.raises(TypeError, match="decode"):
+        library.sanitize(TEXT).restore(b"{}")
 
 
 async def test_streams_lose_nothing_when_their_source_fails(library):
