@@ -25,6 +25,11 @@ def hider(folder, name, saved):
         ('"Vexmoor, Ltd",""', "Vexmoor, Ltd"),
         ('"Vexmoor ""Blue"" Ltd";', 'Vexmoor "Blue" Ltd'),
         ('"Blue" Vexmoor', '"Blue" Vexmoor'),
+        ("• Vexmoor Ltd", "Vexmoor Ltd"),
+        ("12. Vexmoor Ltd", "Vexmoor Ltd"),
+        ("1. FC Vexmoor", "1. FC Vexmoor"),
+        ("Vexmoor Ltd  # until May", "Vexmoor Ltd"),
+        ("Vexmoor #4", "Vexmoor #4"),
         ("“Vexmoor Ltd”", "Vexmoor Ltd"),
         ("Weißdorn AG", "WEISSDORN AG"),
         ("WEISSDORN AG", "Weißdorn AG"),
@@ -38,7 +43,7 @@ def test_a_term_matches_however_it_was_saved(tmp_path, name, line, text):
     assert hidden == "Große Grüße, * and *, not Vexmoor"
 
 
-def test_a_typed_comma_belongs_to_its_term(tmp_path):
+def test_a_typed_comma_before_a_legal_suffix_belongs_to_its_term(tmp_path):
     assert hider(tmp_path, "terms.txt", "Orrery, Inc.,\n")("Orrery, Inc. and Zed, Inc.") == "* and Zed, Inc."
 
 
@@ -47,7 +52,9 @@ def test_a_typed_comma_belongs_to_its_term(tmp_path):
     [
         *(("terms.txt", f"Vexmoor{mark}4471", "more than one column") for mark in ",;|\t"),
         ("terms.txt", '"Vexmoor", "Orrery"', "more than one column"),
-        ("terms.csv", "Vexmoor, 4471", "more than one column"),
+        ("terms.csv", "Vexmoor, Inc.", "more than one column"),
+        ("terms.txt", "Vexmoor, 4471", "more than one column"),
+        ("terms.txt", "Vexmoor Ltd, Incline AG", "more than one column"),
         ("terms.csv", '"Vexmoor\nLtd"', "opens a quote"),
         ("terms.txt", "V\0e\0x\0", "UTF-8"),
     ],

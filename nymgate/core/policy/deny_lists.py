@@ -7,9 +7,12 @@ from nymgate.common.config import read_text
 
 _QUOTED = r' *"(?P<quoted>(?:[^"]|"")*+)" *(?=[,;|\t]|$)'
 _CSV_CELLS = re.compile(rf"{_QUOTED}|(?P<plain>[^,;|\t]+)")
-# In a file that was typed, a comma before a space belongs to the term, as in `Orrery, Inc.`
-_TYPED_CELLS = re.compile(rf'{_QUOTED}|(?P<plain>[^,;|\t](?:[^,;|\t]|,(?= +[^\s",;|]))*)')
+# In a file that was typed, the comma of `Orrery, Inc.` belongs to the term. Any other may part two terms.
+_SUFFIX = r" +(?i:inc|incorporated|corp|co|ltd|limited|l\.?l\.?[cp]|l\.?p|plc|p\.?c|n\.?a|s\.?[al]|jr|sr)\b"
+_TYPED_CELLS = re.compile(rf"{_QUOTED}|(?P<plain>[^,;|\t](?:[^,;|\t]|,(?={_SUFFIX}))*)")
 _in_typed_quotes = re.compile("['‘‚“„«](.+)['’‘”“»]").fullmatch
+# A list's bullet or number, and a comment after a term.
+_without_markup = re.compile(r"^(?:[*+•·◦▪–—]|\d{1,6}[.)])\s+|\s(?:#|//)\s.*").sub
 
 
 def read_terms(path: Path) -> list[str]:
@@ -38,7 +41,8 @@ def _terms_on(line: str, number: int, cells: re.Pattern[str]) -> list[str]:
             f"line {number} has more than one column; keep one term on each line, "
             "in double quotes if it holds a comma, semicolon or bar"
         )
-    return terms
+    # The term counts both with and without it, since `1. FC Köln` is no numbered item.
+    return terms + [bare for term in terms if (bare := _without_markup("", term).strip()) != term]
 
 
 def _unquoted(cell: re.Match[str]) -> str:
