@@ -6,6 +6,7 @@ caller that has several processes may have them scan the draft's batches.
 
 import re
 from collections.abc import Container, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -15,9 +16,11 @@ from nymgate.contract.envelopes import Attachments, Finding, Tenant
 
 from . import refusals
 from .attachments.reader import Reader, Results, Shelf
+from .checkpoints import Checkpoint, is_worth_keeping
 from .detect.detector import Detector
 from .detect.span import Span
 from .document.attachment_plan import AttachmentPlan
+from .document.history import History
 from .document.leaf import Leaf
 from .document.media import Attachment
 from .document.traits import traits_of
@@ -31,12 +34,13 @@ from .refusals import Refusal
 from .restore.restorer import Restorer
 from .rewrite.hits import Hit, merge
 from .rewrite.linking import link_names
-from .rewrite.locate import locate
+from .rewrite.locate import ReachesBack, locate
 from .rewrite.memory import Memory, MemoryStore, Recalled
+from .rewrite.progress import Progress
 from .rewrite.rewriter import Change, Rewriter
 from .rewrite.widening import widen_schemas
 from .rewrite.written_parts import with_written_parts
-from .scanning import NoCache, Scanned, Scanner, SpanCache
+from .scanning import NoCache, Scan, Scanned, Scanner, SpanCache
 
 _is_type_name = re.compile(r"[A-Za-z][A-Za-z_]{0,63}").fullmatch
 
@@ -77,8 +81,8 @@ class Engine:
         memory: MemoryStore | None = None,
     ) -> None:
         self.policy, self.keys = policy, keys
-        self._cache = cache or NoCache()
-        self.scanner = Scanner(detector, policy, self._cache)
+        self.cache = cache
+        self.scanner = Scanner(detector, policy, cache or NoCache())
         self.memory = Memory(memory, keys) if memory else None
 
     def begin(
@@ -101,7 +105,7 @@ class Engine:
         return Draft(self, content, scope, is_answer, parent, done)
 
     def shelf(self, tenant: Tenant) -> Shelf:
-        return Shelf(self._cache, tenant)
+        return Shelf(self.cache or NoCache(), tenant)
 
     def restorer(self, mapping: Mapping) -> Restorer:
         return Restorer(mapping, self.policy.placeholder_shapes)
@@ -137,8 +141,14 @@ class Draft:
             redacts = self._settings.images == "redact" and not observing
             on_unreadable = "allow" if observing else self._settings.unscreened_media
             self._plan = AttachmentPlan(self.attachments, reader, on_unreadable, redacts=redacts)
-        texts = dict.fromkeys(leaf.scanned for leaf in self._document.leaves)
-        self.scan = engine.scanner.begin([text for text in texts if text], scope)
+        self._scope, self._history = scope, History(self._document)
+        self._inherited = parent.entries if parent else []
+        self._checkpoint = self._own_checkpoint()
+        self._progress = (self._checkpoint and self._checkpoint.load()) or Progress()
+        self.scan = self._scan(self._document.leaves[self._progress.leaves :])
+        self.scan.cached_characters += sum(
+            len(leaf.scanned) for leaf in self._document.leaves[: self._progress.leaves]
+        )
 
     def finish(
         self,
@@ -149,12 +159,13 @@ class Draft:
     ) -> Sanitized:
         """The keywords are what the caller asks for. The policy's own `restore_altered` comes first."""
         document, policy = self._document, self.policy
-        located = self._locate(scanned_elsewhere)
-        inherited = self._parent.entries if self._parent else []
         for_embedding = (for_embedding or self._traits.is_embedding) and not self._is_answer
+        if for_embedding:
+            self._checkpoint = None
+        located, inherited = self._locate(scanned_elsewhere), self._inherited
         minter = self._minter(for_embedding)
         rewriter = Rewriter(policy, minter, is_answer=self._is_answer, for_embedding=for_embedding)
-        rewriter.rewrite(located, partial(link_names, document, inherited))
+        self._rewrite(located, rewriter, minter)
         outlines = widen_schemas(document, rewriter.changes, inherited, policy, reasons=self._traits.reasons)
         if self._settings.restore_altered is not None:
             restore_altered = self._settings.restore_altered
@@ -221,14 +232,53 @@ class Draft:
             for leaf in self._document.leaves
         ]
 
+    def _own_checkpoint(self) -> Checkpoint | None:
+        engine, document = self._engine, self._document
+        # A numbered placeholder depends on those that later turns hold, and a chain has no history to skip.
+        may_go_on = self._settings.placeholders == "keyed" and not self._is_answer and self._parent is None
+        if not (engine.cache and may_go_on and is_worth_keeping(document)):
+            return None
+        version = engine.scanner.fingerprint(self.policy) + self.policy.digest
+        return Checkpoint(engine.cache, document, self._history, self._tenant, version)
+
+    def _scan(self, leaves: list[Leaf]) -> Scan:
+        texts = dict.fromkeys(leaf.scanned for leaf in leaves)
+        return self._engine.scanner.begin([text for text in texts if text], self._scope)
+
     def _locate(self, scanned_elsewhere: Iterable[Scanned]) -> list[tuple[Leaf, list[Hit]]]:
-        inherited = self._parent.entries if self._parent else []
-        spans = self.scan.spans(scanned_elsewhere)
+        spans, recalled = self.scan.spans(scanned_elsewhere), self._recall()
+        if self._progress.leaves:
+            if self._checkpoint:
+                with suppress(ReachesBack):
+                    return self._locate_in(dict(spans), recalled)
+            spans |= self._scan(self._document.leaves[: self._progress.leaves]).spans()
+            self._progress = Progress()
+        return self._locate_in(spans, recalled)
+
+    def _locate_in(
+        self, spans: dict[str, list[Span]], recalled: list[Recalled]
+    ) -> list[tuple[Leaf, list[Hit]]]:
         if self._plan:
             self._plan.add_suspects(spans)
-        document, existing = self._document, self._existing()
-        located = locate(document, spans, self.policy, inherited, self._recall(), existing)
-        return with_written_parts(located, document, inherited, self.policy, existing)
+        document, existing, progress = self._document, self._existing(), self._progress
+        located = locate(document, spans, self.policy, self._inherited, recalled, existing, progress)
+        return with_written_parts(located, document, self._inherited, self.policy, existing, progress)
+
+    def _rewrite(self, located: list[tuple[Leaf, list[Hit]]], rewriter: Rewriter, minter: Minter) -> None:
+        document, progress = self._document, self._progress
+        link = partial(link_names, document, self._inherited, progress.people)
+        if not self._checkpoint:
+            rewriter.rewrite(located, link)
+            return
+        # The fields beside the history come last in every turn, so the checkpoint is taken before them.
+        beside = set(document.leaves[document.turns.end :])
+        rewriter.replay(progress.rewritten, document.leaves)
+        rewriter.rewrite([each for each in located if each[0] not in beside], link)
+        if progress.leaves < document.turns.end and not rewriter.refusal():
+            rewriter.add_to(progress.rewritten, document.leaves, progress.leaves)
+            progress.leaves, progress.entries = document.turns.end, list(minter.entries.values())
+            self._checkpoint.save(progress)
+        rewriter.rewrite([each for each in located if each[0] in beside], link)
 
     def _attachments_to_read(self) -> list[Attachment]:
         found = self._document.attachments
@@ -242,7 +292,9 @@ class Draft:
             return []
         may_be_signed = self._traits.reasons or bool(turns.signed)
         goes_on = may_be_signed or self._traits.has_tools or bool(turns.answers)
-        return memory.recall(self._document, self._tenant, goes_on=goes_on, may_be_signed=may_be_signed)
+        return memory.recall(
+            self._document, self._history, self._tenant, goes_on=goes_on, may_be_signed=may_be_signed
+        )
 
     def _existing(self) -> re.Pattern[str]:
         """Matches the placeholders that the content may hold already, which must stay as they are."""
@@ -269,7 +321,7 @@ class Draft:
         )
         return Minter(
             scoped_key(self._engine.keys.placeholders, self._tenant, self._settings.placeholder_scope),
-            inherited=self._parent.entries if self._parent else (),
+            inherited=self._inherited or self._progress.entries,
             is_answer=self._is_answer,
             numbered=numbered,
             taken=taken,

@@ -82,6 +82,9 @@ class Scanner:
             self._plan(policy).fingerprint,
         )
 
+    def fingerprint(self, policy: EffectivePolicy) -> bytes:
+        return self._plan(policy).fingerprint
+
     def scan(self, batch: Batch) -> Scanned:
         policy = self._policy.resolve(batch.scope)
         wanted, fingerprint = self._plan(policy)

@@ -9,7 +9,7 @@ from pathlib import Path
 from .settings import DetectorSettings
 
 _LIBRARIES = (
-    "ahocorasick-rs google-re2 numpy onnxruntime phonenumbers presidio-analyzer regex spacy stanza "
+    "ahocorasick-rs google-re2 numpy onnxruntime phonenumbers presidio-analyzer regex sentencepiece spacy stanza "
     "transformers"
 )
 
@@ -20,7 +20,8 @@ def fingerprint(settings: DetectorSettings, models: Iterable[str]) -> str:
     ner = settings.ner if isinstance(settings.ner, str) else "engine"
     versions = [_version(name) for name in _LIBRARIES.split()]
     digest.update(repr((ner, settings.patterns, sys.version_info[:2], versions)).encode())
-    files = [*_files_in(Path(__file__).parent), *settings.recognizers]
+    # All of the core, since its later stages keep their results too.
+    files = [*_files_in(Path(__file__).parents[1]), *settings.recognizers]
     if isinstance(settings.ner, Path):
         files.append(settings.ner)
     for model in models:

@@ -2,16 +2,16 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import IntEnum
 
 
-class Reach(Enum):
+class Reach(IntEnum):
     """How far back from the place where a value was found it is hidden."""
 
-    ONWARD = auto()  # from the start of its own turn
-    TURNS = auto()  # in earlier turns too, but not in the system prompt or the tools
-    CONVERSATION = auto()  # in those too, unless an earlier request has already sent them
-    EVERYWHERE = auto()
+    ONWARD = 0  # from the start of its own turn
+    TURNS = 1  # in earlier turns too, but not in the system prompt or the tools
+    CONVERSATION = 2  # in those too, unless an earlier request has already sent them
+    EVERYWHERE = 3
 
 
 @dataclass
@@ -28,17 +28,15 @@ class Turns:
     # The leaves of each message that the model wrote.
     by_model: list[range] = field(default_factory=list)
 
-    def since(self, index: int, reach: Reach) -> int:
-        """The first leaf in which a value found at `index` is hidden."""
+    def since(self, index: int) -> tuple[int, int, int, int]:
+        """For each Reach, the first leaf in which a value found at `index` is hidden."""
         if not self.start <= index < self.end:
             # Such fields were there from the first request on.
-            return 0
+            return 0, 0, 0, 0
         turn = _last_up_to(self.answers, index)
-        if reach is Reach.ONWARD:
-            return self.start if turn is None else max(turn, self.start)
         floor = _last_up_to(self.signed, index) or 0
-        into_preamble = reach is Reach.EVERYWHERE or (reach is Reach.CONVERSATION and turn is None)
-        return floor if into_preamble else max(floor, self.start)
+        past_preamble = max(floor, self.start)
+        return max(turn or 0, self.start), past_preamble, floor if turn is None else past_preamble, floor
 
 
 def _last_up_to(starts: list[int], index: int) -> int | None:

@@ -52,7 +52,8 @@ class Marker:
 
     def __init__(self, entries: dict[str, Entry]) -> None:
         self._entries = entries
-        self._marked: dict[tuple[str, str], Entry] = {}
+        # An earlier turn may have given some marks already.
+        self._marked = {(unmarked(key), each.value): each for key, each in entries.items() if "." in key}
         self._numbers: dict[tuple[str, str], count[int]] = {}
 
     def entry(self, person: Entry, form: Form, value: str) -> Entry:
@@ -61,16 +62,11 @@ class Marker:
             placeholder = f"{person.placeholder}.{form}"
             if value != _usual_spelling(person, form):
                 numbers = self._numbers.setdefault((person.placeholder, form), count(2))
-                placeholder = self._numbered(person, placeholder, value, numbers)
+                numbered = (f"{placeholder}{number}" for number in numbers)
+                placeholder = next(each for each in numbered if each not in self._entries)
             entry = self._entries.setdefault(placeholder, _with_value(person, placeholder, value))
             self._marked[person.placeholder, value] = entry
         return entry
-
-    def _numbered(self, person: Entry, stem: str, value: str, numbers: "count[int]") -> str:
-        """An earlier turn that the provider holds may have taken some numbers."""
-        while (taken := self._entries.get(placeholder := f"{stem}{next(numbers)}")) and taken.value != value:
-            self._marked[person.placeholder, taken.value] = taken
-        return placeholder
 
 
 def _usual_spelling(person: Entry, form: str) -> str:

@@ -1,5 +1,6 @@
 """Folds a base and the rules that match into the one policy for a request."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -59,6 +60,17 @@ class EffectivePolicy:
     def types_by_mode(self) -> dict[Mode, frozenset[str]]:
         on = self.treatments.items()
         return {mode: frozenset(name for name, each in on if each.mode == mode) for mode in Mode}
+
+    @cached_property
+    def digest(self) -> bytes:
+        """Differs between policies that could write the same findings differently."""
+        parts = (
+            self.base.settings,
+            self.treatments,
+            self.placeholder_shapes.exact.pattern,
+            self.hides_public_figures,
+        )
+        return hashlib.sha256(repr(parts).encode()).digest()
 
     @cached_property
     def same_length(self) -> bool:

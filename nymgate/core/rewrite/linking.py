@@ -11,9 +11,10 @@ brings changes nothing that was sent.
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from nymgate.core.detect.tagger.words import is_everyday_word
 from nymgate.core.detect.terms import fold
@@ -83,30 +84,41 @@ class Link(NamedTuple):
     form: Form
 
 
-@dataclass(slots=True, eq=False)
-class _Person:
+Words = tuple[str, ...]
+
+
+class _Person(Struct, array_like=True, gc=False):
     anchor: str
-    words: tuple[str, ...]
-    # Where the name first stands, unless that is in a turn that the provider holds.
-    first_mention: Mention | None
+    # The name where it first stands and the text before it, unless that is in a turn that the provider holds.
+    first_mention: tuple[str, str] | None
     is_woman: bool | None = None
+
+
+class People(Struct, gc=False):
+    """Who has been named so far."""
+
+    by_name: dict[Words, _Person] = {}
+    # By each short form: whose it is, and which form. None if it is more than one person's.
+    owners: dict[Words, tuple[Words, Form] | None] = {}
+    # The names whose short forms are not among the owners yet.
+    unindexed: list[Words] = []
 
 
 class _Reading(NamedTuple):
     # Folded, given names first. An initial is one letter and a dot.
-    words: tuple[str, ...]
+    words: Words
     is_full: bool
 
 
 def link_names(
-    document: Document, inherited: Iterable[Entry], mentions: list[Mention]
+    document: Document, inherited: Iterable[Entry], people: People, mentions: list[Mention]
 ) -> dict[Mention, Link]:
     """`mentions` are in the document's order. Those that keep their own placeholder get no link."""
-    people = _People()
+    linker = _Linker(people)
     for entry in inherited:
         if takes_marks(entry):
-            people.inherit(entry)
-    if not people.knows_anyone and len({mention.text for mention in mentions}) < 2:
+            linker.inherit(entry)
+    if not (people.by_name or document.turns.answers or len({mention.text for mention in mentions}) > 1):
         return {}
     turns, indexes = document.turns, {leaf: index for index, leaf in enumerate(document.leaves)}
     boundaries = sorted([turns.start, *turns.answers])
@@ -117,21 +129,14 @@ def link_names(
     for _, turn in groupby(
         linkable, lambda each: bisect_right(boundaries, document.position(indexes[each.leaf]))
     ):
-        links.update(people.read_turn(list(turn)))
+        links.update(linker.read_turn(list(turn)))
     return links
 
 
-class _People:
-    def __init__(self) -> None:
-        self._by_words: dict[tuple[str, ...], _Person] = {}
-        # By each short form: whose it is, and which form. None if it is more than one person's.
-        self._owners: dict[tuple[str, ...], tuple[_Person, Form] | None] = {}
-        self._unindexed: list[_Person] = []
+class _Linker:
+    def __init__(self, people: People) -> None:
+        self._by_name, self._owners, self._unindexed = people.by_name, people.owners, people.unindexed
         self._readings: dict[str, _Reading] = {}
-
-    @property
-    def knows_anyone(self) -> bool:
-        return bool(self._by_words)
 
     def inherit(self, entry: Entry) -> None:
         for name in entry.wholes or (entry.value,):
@@ -153,11 +158,10 @@ class _People:
                 if not reading.is_full and not self._is_certain(mentions, readings, index):
                     self._owners[reading.words] = None
         for mention, reading in zip(mentions, readings, strict=True):
-            owner = (
-                (self._by_words[reading.words], "full") if reading.is_full else self._owners[reading.words]
-            )
-            if owner and owner[0].anchor not in ("", mention.text) and _can_take_a_mark(mention):
-                yield mention, Link(owner[0].anchor, owner[1])  # type: ignore[arg-type]
+            if owner := (reading.words, "full") if reading.is_full else self._owners[reading.words]:
+                anchor = self._by_name[owner[0]].anchor
+                if anchor not in ("", mention.text) and _can_take_a_mark(mention):
+                    yield mention, Link(anchor, owner[1])  # type: ignore[arg-type]
 
     def _read(self, text: str) -> _Reading:
         if (reading := self._readings.get(text)) is None:
@@ -175,18 +179,18 @@ class _People:
         return reading
 
     def _add(self, name: str, reading: _Reading, mention: Mention | None) -> None:
-        if reading.words not in self._by_words:
+        if reading.words not in self._by_name:
             # A name such as O'Brien has several placeholders, and the first stands for the person.
             parts = parts_of(name, 0, len(name), in_json=False) if has_visible_characters(name) else None
             anchor = next((part.value for part in parts), "") if parts else name
-            person = self._by_words[reading.words] = _Person(anchor, reading.words, mention)
-            self._unindexed.append(person)
+            self._by_name[reading.words] = _Person(anchor, (name, mention.before) if mention else None)
+            self._unindexed.append(reading.words)
 
     def _index(self) -> None:
-        for person in self._unindexed:
-            for words, form in _short_forms(person.words):
-                owner = self._owners.setdefault(words, (person, form))
-                if owner and owner[0] is not person:
+        for name in self._unindexed:
+            for words, form in _short_forms(name):
+                owner = self._owners.setdefault(words, (name, form))
+                if owner and owner[0] != name:
                     self._owners[words] = None
         self._unindexed.clear()
 
@@ -198,13 +202,13 @@ class _People:
             if 0 <= other < len(mentions) and not readings[other].is_full:
                 its_owner = self._owners.get(readings[other].words)
                 # "Maria" beside "Lopez" is another name, unless both are one person's or they make a list.
-                belong = its_owner and (its_owner[0] is owner[0] or its_owner[1] == owner[1])
+                belong = its_owner and (its_owner[0] == owner[0] or its_owner[1] == owner[1])
                 if not belong and _are_side_by_side(mentions[min(index, other)], mentions[max(index, other)]):
                     return False
-        return _title_fits(owner[0], mention)
+        return _title_fits(self._by_name[owner[0]], owner[0][0], mention)
 
 
-def _short_forms(words: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Form]]:
+def _short_forms(words: Words) -> Iterator[tuple[Words, Form]]:
     first, *rest = words
     if not rest:
         # Written without spaces: a surname of one or two characters, then a given name of two.
@@ -259,25 +263,25 @@ def _are_side_by_side(left: Mention, right: Mention) -> bool:
     )
 
 
-def _title_fits(person: _Person, mention: Mention) -> bool:
-    titled = _is_woman_by_title(mention)
+def _title_fits(person: _Person, first_name: str, mention: Mention) -> bool:
+    titled = _is_woman_by_title(mention.text, mention.before)
     if not titled:
         return True
     if person.is_woman is None:
-        known = _is_woman_by_title(person.first_mention) if person.first_mention else set()
-        by_name = is_woman_by_name(person.words[0])
+        known = _is_woman_by_title(*person.first_mention) if person.first_mention else set()
+        by_name = is_woman_by_name(first_name)
         if len(known) == 1:
             person.is_woman = True in known
         elif by_name is not None:
             person.is_woman = by_name
         else:
-            person.is_woman = person.words[0].endswith("a") or True in titled
+            person.is_woman = first_name.endswith("a") or True in titled
     return titled == {person.is_woman}
 
 
-def _is_woman_by_title(mention: Mention) -> set[bool]:
+def _is_woman_by_title(name: str, text_before: str) -> set[bool]:
     """Both for "Mr and Mrs Keller"."""
-    before = _titles_before(mention.before)
-    words = f"{before[0] if before else ''}{mention.text}".lower().split()
+    before = _titles_before(text_before)
+    words = f"{before[0] if before else ''}{name}".lower().split()
     titles = {word.rstrip(".") for word in words}
     return {is_woman for is_woman, known in ((True, WOMEN_TITLES), (False, MEN_TITLES)) if titles & known}

@@ -3,18 +3,19 @@
 import re
 from collections.abc import Iterable
 from collections.abc import Mapping as Lookup
-from functools import partial
 
 from nymgate.core.detect.patterns import scores
 from nymgate.core.detect.span import Span
 from nymgate.core.detect.terms import fold
 from nymgate.core.document.leaf import Kind, Leaf
+from nymgate.core.document.turns import Reach
 from nymgate.core.document.walk import Document
 from nymgate.core.placeholders.mapping import Entry
 from nymgate.core.policy.resolve import EffectivePolicy
 
 from .hits import Hit, without_exempt
 from .memory import Recalled
+from .progress import Progress
 from .public_names import settle_public_names
 from .spread import KnownValues
 
@@ -25,8 +26,13 @@ _OFTEN_PROTOCOL = frozenset({"DATE_TIME", "URL"})
 # Below this score a finding is doubtful: it is hidden, but changes nothing that was sent before.
 _SURE = 0.7
 _LONGEST_LABEL = 80
+_FROM_THE_START = (0,) * len(Reach)
 _words = re.compile(r"[^\W_]+").findall
 _identifiers = re.compile(r"\w+").finditer
+
+
+class ReachesBack(Exception):
+    """Something that is new must be hidden in a leaf that `Progress` counts as done."""
 
 
 def locate(
@@ -34,37 +40,46 @@ def locate(
     spans: Lookup[str, list[Span]],
     policy: EffectivePolicy,
     inherited: Iterable[Entry],
-    recalled: Iterable[Recalled],
+    recalled: list[Recalled],
     placeholders: re.Pattern[str],
+    progress: Progress,
 ) -> list[tuple[Leaf, list[Hit]]]:
     """The leaves that have hits, in order. `spans` is by scanned text. `placeholders` matches existing ones."""
-    treatments, leaves = policy.treatments, document.leaves
-    known = KnownValues()
+    treatments, leaves, done = policy.treatments, document.leaves, progress.leaves
+    known = KnownValues(progress.found)
     for entry in inherited:
         if entry.entity_type in treatments:
             for value in entry.wholes or (entry.value,):
-                known.add(value, entry.entity_type, True, lambda _: 0)
+                known.add(value, entry.entity_type, True, _FROM_THE_START)
 
     found: dict[int, list[Hit]] = {}
-    for index, leaf in enumerate(leaves):
+    for index, leaf in enumerate(leaves[done:], done):
         if (detected := spans.get(leaf.scanned)) and (hits := _on_in_policy(leaf, detected, policy)):
             found[index] = without_exempt(leaf.text, hits, policy.base, placeholders)
-            since = partial(document.turns.since, index)
+            since = document.turns.since(index)
             for hit in found[index]:
                 if hit.entity_type != "SECRET" or not _is_in_its_label(leaf, hit):
                     known.add(leaf.text[hit.start : hit.end], hit.entity_type, hit.is_sure, since)
 
-    returned = KnownValues()
+    returned = KnownValues(progress.returned)
     for each in recalled:
-        if each.entity_type in treatments:
+        if each.leaf >= done and each.entity_type in treatments:
             value = leaves[each.leaf].text[each.start : each.end]
             returned.add_term(fold(value), each.entity_type, each.is_sure, each.since)
             hit = Hit(each.start, each.end, each.entity_type, 0.0, False, each.is_sure)
             hits = without_exempt(leaves[each.leaf].text, [hit], policy.base, placeholders)
             found.setdefault(each.leaf, []).extend(hits)
 
+    if done and (
+        [each for each in recalled if each.leaf < done] != progress.recalled
+        or any(_stands_in(document, done, each.news_for_leaves_before(done)) for each in (known, returned))
+    ):
+        raise ReachesBack
+    progress.recalled = [each for each in recalled if each.leaf < document.turns.end]
+    progress.beside = [leaves[index].scanned for index in found if index >= document.turns.end]
+
     located = []
-    for index, leaf in enumerate(leaves):
+    for index, leaf in enumerate(leaves[done:], done):
         hits = found.get(index, [])
         if leaf.kind is not Kind.ID and (known or returned):
             is_field_name = leaf.kind is Kind.KEY and not leaf.scanned
@@ -86,6 +101,14 @@ def locate(
         if hits:
             located.append((leaf, hits))
     return located
+
+
+def _stands_in(document: Document, leaves: int, values: KnownValues) -> bool:
+    """Whether any of the values would be hidden in the first `leaves` leaves."""
+    return bool(values) and any(
+        values.find(leaf.text, index, is_field_name=False)
+        for index, leaf in enumerate(document.leaves[:leaves])
+    )
 
 
 def _on_in_policy(leaf: Leaf, spans: list[Span], policy: EffectivePolicy) -> list[Hit]:

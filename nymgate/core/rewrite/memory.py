@@ -23,6 +23,7 @@ from nymgate.common.sealing import Seal
 from nymgate.contract.envelopes import Tenant
 from nymgate.core.detect.terms import UNSPACED, fold, lower
 from nymgate.core.detect.view import normalise
+from nymgate.core.document.history import History
 from nymgate.core.document.leaf import Kind
 from nymgate.core.document.turns import Reach
 from nymgate.core.document.walk import Document
@@ -34,8 +35,6 @@ from .spread import fits_in_place, is_distinctive, terms_of
 # A longer value is remembered as overlapping runs of this many words.
 _MOST_WORDS = 8
 _MOST_MARKS = 64
-# Which of a conversation's latest turns are searched for one that we have seen.
-_TURNS_TRIED = 8
 
 # Python's \w leaves out the vowel signs of Indic scripts.
 _WORD = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
@@ -102,12 +101,13 @@ class Memory:
             self._store.remember(tenant, entries | {digest.anything: b"1"})
 
     def recall(
-        self, document: Document, tenant: Tenant, *, goes_on: bool, may_be_signed: bool
+        self, document: Document, history: History, tenant: Tenant, *, goes_on: bool, may_be_signed: bool
     ) -> list[Recalled]:
         """`goes_on` says that this history is likely to come again with more turns."""
         digest, turns = _Digests(self._key, tenant), document.turns
-        cuts = sorted({*turns.signed[-1:], *turns.answers[-_TURNS_TRIED:]})
-        *earlier, whole = digest.of_histories(document, [*cuts, turns.end]) if goes_on else [""]
+        cuts = history.earlier_ends
+        ends = [*cuts, turns.end] if goes_on else []
+        *earlier, whole = [digest("history", history.digests[end].hex()) for end in ends] or [""]
         stored = self._store.get(tenant, [digest.anything, *earlier])
         recalled, new_from = [], 0
         for cut, key in zip(cuts, earlier, strict=False):
@@ -182,16 +182,6 @@ class _Digests:
         digest = self._keyed.copy()
         digest.update(f"{purpose}\0{text}".encode())
         return digest.hexdigest()
-
-    def of_histories(self, document: Document, ends: list[int]) -> list[str]:
-        """For each of the ascending `ends`, a digest of the leaves before it."""
-        history, digests = hashlib.sha256(), []
-        for start, end in zip([0, *ends], ends, strict=False):
-            for leaf in document.leaves[start:end]:
-                history.update(leaf.text.encode())
-                history.update(b"\xff")
-            digests.append(self("history", history.hexdigest()))
-        return digests
 
 
 def _terms_to_remember(entry: Entry) -> Iterator[tuple[str, str, str]]:

@@ -39,8 +39,18 @@ class Change(Struct, gc=False):
     treatment: Treatment
     # None where the value stays: under `observe`, and under `block`, which lets nothing through.
     replacement: str | None
+    # The replacement with the quotes and escapes that its place needs.
+    written: str | None = None
     # It is a later part of the same finding as the change before it.
     continues: bool = False
+
+
+class Record(Struct, gc=False):
+    """What a Rewriter has done, in a form that can be stored."""
+
+    # By the index of a leaf: the fields of its changes, without the leaf and the treatment.
+    changes: dict[int, list[tuple[int, int, str, str | None, str | None, bool]]] = {}
+    placeholders: dict[str, dict[str, None]] = {}
 
 
 # A stretch of a leaf, its replacement, and that replacement as it must be written there.
@@ -69,28 +79,65 @@ class Rewriter:
         self._wholes: dict[str, list[str]] = {}
         self.changes: list[Change] = []
 
+    def replay(self, record: Record, leaves: list[Leaf]) -> None:
+        """Does again to the first leaves what an earlier request did to the same ones."""
+        self._placeholders, treatments = record.placeholders, self._treatments
+        rewritten = []
+        for index, fields in record.changes.items():
+            leaf = leaves[index]
+            changes = [
+                Change(leaf, start, end, name, treatments[name], replacement, written, continues)
+                for start, end, name, replacement, written, continues in fields
+            ]
+            self.changes += changes
+            if any(each.written for each in changes):
+                rewritten.append((leaf, _applied(leaf.text, changes)))
+        write_back(rewritten)
+
+    def add_to(self, record: Record, leaves: list[Leaf], first: int) -> None:
+        """Records the changes in the leaves from the index `first` on."""
+        indexes = {leaf: index for index, leaf in enumerate(leaves[first:], first)}
+        for each in self.changes:
+            if (index := indexes.get(each.leaf)) is not None:
+                fields = (
+                    each.start,
+                    each.end,
+                    each.entity_type,
+                    each.replacement,
+                    each.written,
+                    each.continues,
+                )
+                record.changes.setdefault(index, []).append(fields)
+        record.placeholders = self._placeholders
+
     def rewrite(
         self, located: list[tuple[Leaf, list[Hit]]], link: Callable[[list[Mention]], dict[Mention, Link]]
     ) -> None:
-        merged = [
-            (leaf, hidden, merge(hidden, self._treatments))
-            for leaf, hits in located
-            if (hidden := self._without_observed(leaf, hits) if self._observed else hits)
-        ]
+        merged = []
+        for leaf, hits in located:
+            hidden = (
+                [hit for hit in hits if hit.entity_type not in self._observed] if self._observed else hits
+            )
+            merged.append((leaf, hits, hidden, merge(hidden, self._treatments)))
         if self._links_names:
             names = (
-                (leaf, each) for leaf, _, unions in merged for each in unions if each.entity_type == "PERSON"
+                (leaf, each) for leaf, *_, unions in merged for each in unions if each.entity_type == "PERSON"
             )
             if mentions := [Mention(leaf, each.start, each.end) for leaf, each in names]:
                 self._links = link(mentions)
         rewritten = []
-        for leaf, hidden, unions in merged:
-            earlier = len(self.changes)
-            text = self._as_one(leaf, hidden) if leaf.kind in _WHOLE else self._rewritten(leaf, unions)
+        for leaf, hits, hidden, unions in merged:
+            if len(hidden) < len(hits):
+                self._observe(leaf, hits)
+            if not hidden:
+                continue
+            changes = self._as_one(leaf, hidden) if leaf.kind in _WHOLE else self._changes(leaf, unions)
+            text = _applied(leaf.text, changes)
             if len(leaf.text) <= leaf.longest < len(text):
                 # The provider would refuse the field, and one placeholder is the shortest that it can be.
-                del self.changes[earlier:]
-                text = self._as_one(leaf, hidden)
+                changes = self._as_one(leaf, hidden)
+                text = _applied(leaf.text, changes)
+            self.changes += changes
             if "/" in text or "?" in text:
                 self._note_hosts(text, is_code=leaf.kind is Kind.JSON)
             rewritten.append((leaf, text))
@@ -115,34 +162,31 @@ class Rewriter:
                 return refusals.by_rule(change.entity_type, change.treatment.rule)
         return None
 
-    def _without_observed(self, leaf: Leaf, hits: list[Hit]) -> list[Hit]:
+    def _observe(self, leaf: Leaf, hits: list[Hit]) -> None:
         """Observed hits are reported apart from the rest, so that a trial changes nothing that is sent."""
         for union in merge([hit for hit in hits if hit.entity_type in self._observed], self._treatments):
             treatment = self._treatments[union.entity_type]
             self.changes.append(Change(leaf, union.start, union.end, union.entity_type, treatment, None))
-        return [hit for hit in hits if hit.entity_type not in self._observed]
 
-    def _as_one(self, leaf: Leaf, hits: list[Hit]) -> str:
+    def _as_one(self, leaf: Leaf, hits: list[Hit]) -> list[Change]:
         everything = Hit(0, len(leaf.text), hits[0].entity_type, -1.0, detected=False)
-        return self._rewritten(leaf, merge([*hits, everything], self._treatments), whole=True)
+        return self._changes(leaf, merge([*hits, everything], self._treatments), whole=True)
 
-    def _rewritten(self, leaf: Leaf, unions: list[Union], *, whole: bool = False) -> str:
-        text = leaf.text
-        written: list[str] = []
-        position = 0
+    def _changes(self, leaf: Leaf, unions: list[Union], *, whole: bool = False) -> list[Change]:
+        changes = []
         for cut in _cuts(leaf, unions, whole):
             union = unions[cut.span]
             name = union.entity_type
-            if not whole and name == "PERSON" and self._gives_aliases:
+            if self._gives_aliases and not whole and name == "PERSON":
                 replacements = self._with_alias(leaf, cut, union)
             else:
                 replacements = self._replacements(leaf, cut, union, whole)
-            for number, (start, end, replacement, as_written) in enumerate(replacements):
+            treatment, continues = self._treatments[name], False
+            for start, end, replacement, written in replacements:
                 shown = None if name in self._blocked else replacement
-                self.changes.append(Change(leaf, start, end, name, self._treatments[name], shown, number > 0))
-                written += (text[position:start], as_written)
-                position = end
-        return "".join(written) + text[position:]
+                changes.append(Change(leaf, start, end, name, treatment, shown, written, continues))
+                continues = True
+        return changes
 
     def _replacements(self, leaf: Leaf, cut: Cut, union: Union, whole: bool) -> list[_Replacement]:
         is_restorable = not whole and union.entity_type in self._restorable
@@ -221,6 +265,17 @@ class Rewriter:
                 self._hosts.setdefault(entry.placeholder, (entry, set()))[1].update(hosts)
             links.skip(unmarked(entry.placeholder))
             position = end
+
+
+def _applied(text: str, changes: list[Change]) -> str:
+    pieces: list[str] = []
+    position = 0
+    for change in changes:
+        if change.written is not None:
+            pieces += (text[position : change.start], change.written)
+            position = change.end
+    pieces.append(text[position:])
+    return "".join(pieces)
 
 
 def _masked(value: str, keep: int) -> str:

@@ -6,8 +6,11 @@ changing them costs the provider's prompt cache, which one wrong guess must not 
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from nymgate.core.detect.tagger.words import is_everyday_word
 from nymgate.core.detect.terms import UNSPACED, Terms, fold
@@ -23,6 +26,7 @@ _SHORTEST_PIN = 4
 _SHORT_NAME = 3
 # From this length a secret that is no word is hidden inside words too, as in `mysql -pTq8wrenLoft`.
 _LONG_SECRET = 8
+_ONWARD, _TURNS, _CONVERSATION, _EVERYWHERE = Reach
 
 _name_parts = re.compile(r"[^\W\d_]+").findall
 _replace_punctuation = re.compile(r"[\W_]+").sub
@@ -41,55 +45,73 @@ _escapes_of_punctuation = re.compile(r"\\(?=[^\w\\\n]|_)").finditer
 _is_line_number = re.compile(r"(?m)^[ +>-]*\d+(?:[\t→]|[:|] )").match
 
 
-class KnownValues:
-    """Add every value, then find."""
+class TermTable(Struct, gc=False):
+    # By term and type: the first leaf in which it is hidden.
+    since: dict[str, dict[str, int]] = {}
+    # The secrets that are too ordinary to hide in any spelling but their own.
+    spellings: dict[str, set[str]] = {}
+    inside_words: set[str] = set()
+    sure: set[str] = set()
 
-    def __init__(self) -> None:
-        # By term and type: the first leaf in which it is hidden.
-        self._since: dict[str, dict[str, int]] = {}
-        # The secrets that are too ordinary to hide in any spelling but their own.
-        self._spellings: dict[str, set[str]] = {}
-        self._inside_words: set[str] = set()
-        self._sure: set[str] = set()
+
+class KnownValues:
+    """Add every value, then find. What is added goes into the table."""
+
+    def __init__(self, table: TermTable) -> None:
+        self._table = table
         self._added: dict[tuple[str, str, bool], int] = {}
+        self._changed: set[str] = set()
         self._matches: dict[str, list[tuple[str, int, int]]] = {}
 
     def __bool__(self) -> bool:
-        return bool(self._since)
+        return bool(self._table.since)
 
-    def add(self, value: str, entity_type: str, is_sure: bool, since: Callable[[Reach], int]) -> None:
-        """`since` gives the first leaf that a term of each reach is hidden in."""
-        turn = since(Reach.ONWARD)
+    def add(self, value: str, entity_type: str, is_sure: bool, since: Sequence[int]) -> None:
+        """`since` has, for each Reach, the first leaf that a term is hidden in."""
+        turn = since[_ONWARD]
         if self._added.get((value, entity_type, is_sure), turn + 1) <= turn:
             return
         self._added[value, entity_type, is_sure] = turn
         for term, reach in terms_of(value, entity_type):
-            if reach is Reach.TURNS:
+            if reach is _TURNS:
                 if not is_sure:
                     continue
-                self._spellings.setdefault(term, set()).add(value)
-            elif entity_type != "SECRET" and not is_sure:
-                reach = Reach.ONWARD
-            self.add_term(term, entity_type, is_sure, since(reach))
+                if value not in (spellings := self._table.spellings.setdefault(term, set())):
+                    spellings.add(value)
+                    self._changed.add(term)
+            elif not is_sure and entity_type != "SECRET":
+                reach = _ONWARD
+            self.add_term(term, entity_type, is_sure, since[reach])
 
     def add_term(self, term: str, entity_type: str, is_sure: bool, since: int) -> None:
-        types = self._since.setdefault(term, {})
-        types[entity_type] = min(since, types.get(entity_type, since))
-        if is_sure:
-            self._sure.add(term)
+        table = self._table
+        types = table.since.setdefault(term, {})
+        if since < types.get(entity_type, since + 1):
+            types[entity_type] = since
+            self._changed.add(term)
+        if is_sure and term not in table.sure:
+            table.sure.add(term)
+            self._changed.add(term)
         if entity_type == "SECRET" and len(term) >= _LONG_SECRET and _is_mixed(term):
-            self._inside_words.add(term)
+            table.inside_words.add(term)
+
+    def news_for_leaves_before(self, index: int) -> "KnownValues":
+        """Just the terms that have been added or changed, and that are hidden in one of those leaves."""
+        since = self._table.since
+        reaching = {term: since[term] for term in self._changed if min(since[term].values()) < index}
+        return KnownValues(replace(self._table, since=reaching))
 
     def find(self, text: str, position: int, *, is_field_name: bool) -> list[Hit]:
         """`position` is the index of the text's leaf."""
-        if not self._since:
+        table = self._table
+        if not table.since:
             return []
         if (matches := self._matches.get(text)) is None:
             matches = self._matches[text] = self._search(text)
         return [
-            Hit(start, end, entity_type, 0.0, False, term in self._sure)
+            Hit(start, end, entity_type, 0.0, False, term in table.sure)
             for term, start, end in matches
-            for entity_type, since in self._since[term].items()
+            for entity_type, since in table.since[term].items()
             if since <= position and self._fits(term, entity_type, text, start, end, is_field_name)
         ]
 
@@ -102,14 +124,14 @@ class KnownValues:
     def _fits(
         self, term: str, entity_type: str, text: str, start: int, end: int, is_field_name: bool
     ) -> bool:
-        spellings = self._spellings.get(term) if entity_type == "SECRET" else None
+        spellings = self._table.spellings.get(term) if entity_type == "SECRET" else None
         if spellings and (is_field_name or text[start:end] not in spellings):
             return False
         return fits_in_place(entity_type, text, start, end)
 
     @cached_property
     def _terms(self) -> Terms:
-        return Terms(self._since, inside_words=self._inside_words)
+        return Terms(self._table.since, inside_words=self._table.inside_words)
 
 
 def fits_in_place(entity_type: str, text: str, start: int, end: int) -> bool:
@@ -127,14 +149,14 @@ def terms_of(value: str, entity_type: str) -> Iterator[tuple[str, Reach]]:
     """What to look for, folded, and how far back each term reaches when the finding is sure."""
     whole = fold(value)
     if is_distinctive(whole):
-        yield whole, Reach.CONVERSATION if whole.isalpha() else Reach.EVERYWHERE
+        yield whole, _CONVERSATION if whole.isalpha() else _EVERYWHERE
     elif entity_type == "SECRET" and whole:
-        yield whole, Reach.CONVERSATION if whole.isdigit() and len(whole) >= _SHORTEST_PIN else Reach.TURNS
+        yield whole, _CONVERSATION if whole.isdigit() and len(whole) >= _SHORTEST_PIN else _TURNS
     if entity_type == "PERSON":
         parts = (part for part in _name_parts(whole) if part != whole and is_distinctive(part))
-        yield from ((part, Reach.CONVERSATION) for part in parts)
+        yield from ((part, _CONVERSATION) for part in parts)
     elif entity_type == "SECRET":
-        yield from ((fold(piece), Reach.CONVERSATION) for piece in distinctive_pieces(value))
+        yield from ((fold(piece), _CONVERSATION) for piece in distinctive_pieces(value))
 
 
 def distinctive_pieces(secret: str) -> list[str]:

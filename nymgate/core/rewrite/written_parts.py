@@ -17,6 +17,7 @@ from nymgate.core.policy.resolve import EffectivePolicy
 from nymgate.core.policy.settings import Mode
 
 from .hits import Hit, without_exempt
+from .progress import Progress
 from .spread import terms_of
 
 Located = list[tuple[Leaf, list[Hit]]]
@@ -30,24 +31,24 @@ def with_written_parts(
     inherited: Iterable[Entry],
     policy: EffectivePolicy,
     placeholders: re.Pattern[str],
+    progress: Progress,
 ) -> Located:
     if not document.turns.by_model or "PERSON" not in policy.types_by_mode[Mode.ANONYMISE_RESTORE]:
         return located
-    hits_by_leaf = dict(located)
+    hits_by_leaf, done, parts = dict(located), progress.leaves, progress.name_parts
     # By name, and then by part: the leaf in which it first stands.
     names = {entry.value: -1 for entry in inherited if entry.entity_type == "PERSON"}
-    for index, leaf in enumerate(document.leaves):
+    for index, leaf in enumerate(document.leaves[done : document.turns.end], done):
         for hit in hits_by_leaf.get(leaf, ()):
             if hit.entity_type == "PERSON":
                 names.setdefault(leaf.text[hit.start : hit.end], index)
-    parts: dict[str, int] = {}
     for name, index in names.items():
         for part in _parts_not_spread(name):
             parts.setdefault(part, index)
     if not parts:
         return located
     terms = Terms(map(fold, parts))
-    for written in document.turns.by_model:
+    for written in (each for each in document.turns.by_model if each.start >= done):
         for leaf in document.leaves[written.start : written.stop]:
             found = terms.find(leaf.text) if leaf.kind in _TEXT_KINDS else ()
             if hits := [
@@ -57,7 +58,7 @@ def with_written_parts(
             ]:
                 hits = without_exempt(leaf.text, hits, policy.base, placeholders)
                 hits_by_leaf[leaf] = hits_by_leaf.get(leaf, []) + hits
-    return [(leaf, hits_by_leaf[leaf]) for leaf in document.leaves if hits_by_leaf.get(leaf)]
+    return [(leaf, hits_by_leaf[leaf]) for leaf in document.leaves[done:] if hits_by_leaf.get(leaf)]
 
 
 def _parts_not_spread(name: str) -> Iterator[str]:

@@ -1,0 +1,82 @@
+"""Lets a conversation's next turn go on from where its last one ended.
+
+An agent sends its whole history with every turn. The span cache spares it the detectors, but each finding would still
+be spread, linked and given its placeholder again. So the `Progress` at the end of a long history is kept, and a request
+that begins with the same leaves starts from it. The bytes that come out are the same either way.
+
+A conversation has one checkpoint, which each turn overwrites. It holds values, so it is encrypted under a key that
+comes from the history: only someone who has those values already can read it.
+"""
+
+import hashlib
+from itertools import takewhile
+
+import msgspec
+
+from nymgate.common.sealing import Seal
+from nymgate.contract.envelopes import Tenant
+
+from .document.history import History
+from .document.walk import Document
+from .rewrite.progress import Progress
+from .scanning import SpanCache
+
+# A shorter history is quicker to rewrite than to store.
+SHORTEST_HISTORY = 12_000
+_LARGEST_BYTES = 4 * 1024 * 1024
+_LENGTH_BYTES = 4
+
+_PROGRESS = msgspec.msgpack.Decoder(Progress)
+
+
+def is_worth_keeping(document: Document) -> bool:
+    history = document.leaves[: document.turns.end] if document.turns.by_model else ()
+    return sum(len(leaf.text) for leaf in history) >= SHORTEST_HISTORY
+
+
+class Checkpoint:
+    def __init__(
+        self, cache: SpanCache, document: Document, history: History, tenant: Tenant, version: bytes
+    ) -> None:
+        """`version` stands for the code, the detectors and the policy."""
+        self._cache, self._document, self._history = cache, document, history
+        (self._id,) = cache.ids([history.opening.hex()], tenant, b"checkpoint/" + version)
+
+    def load(self) -> Progress | None:
+        document, stored = self._document, self._cache.get([self._id]).get(self._id, b"")
+        done = int.from_bytes(stored[:_LENGTH_BYTES])
+        if not done or done not in self._history.digests or not self._begins_a_turn(done):
+            return None
+        if not (plain := self._seal(done).open(stored[_LENGTH_BYTES:])):
+            return None
+        progress = _PROGRESS.decode(plain)
+        beside = {leaf.scanned for leaf in document.leaves[document.turns.end :]}
+        return progress if beside.issuperset(progress.beside) else None
+
+    def save(self, progress: Progress) -> None:
+        if len(plain := msgspec.msgpack.encode(progress)) <= _LARGEST_BYTES:
+            sealed = self._seal(progress.leaves).close(plain)
+            self._cache.put({self._id: progress.leaves.to_bytes(_LENGTH_BYTES) + sealed})
+
+    def _begins_a_turn(self, index: int) -> bool:
+        """Text before a signed block counts as part of the turn before its own."""
+        document = self._document
+        if index != document.turns.end and index not in document.turns.answers:
+            return False
+        return all(document.position(later) >= index for later in range(index, len(document.leaves)))
+
+    def _seal(self, done: int) -> Seal:
+        """The key also covers all else about these leaves that the stages look at."""
+        document, turns = self._document, self._document.turns
+        layout = (
+            [
+                (leaf.kind, None if leaf.scanned is leaf.text else leaf.scanned, document.position(index))
+                for index, leaf in enumerate(document.leaves[:done])
+            ],
+            turns.start,
+            [list(takewhile(done.__gt__, starts)) for starts in (turns.answers, turns.signed)],
+            [(each.start, each.stop) for each in turns.by_model if each.start < done],
+            sorted(document.property_names),
+        )
+        material = b"nymgate/1/checkpoint" + self._history.digests[done] + msgspec.msgpack.encode(layout)
+        return Seal(hashlib.sha256(material).digest())
