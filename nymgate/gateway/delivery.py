@@ -24,6 +24,7 @@ from .streams.restorer import StreamRestorer
 
 TRACE_HEADER = "x-nymgate-trace-id"
 ATTACHMENTS_HEADER = "x-nymgate-attachments"
+UNSANITIZED_HEADER = "x-nymgate-unsanitized"
 # The second tells nginx not to collect the stream.
 _STREAM_HEADERS = {"cache-control": "no-cache", "x-accel-buffering": "no"}
 _BUFFER_BYTES = 64 * 1024
@@ -89,6 +90,8 @@ async def deliver(
     guard = calls(exchange.strays) if calls and exchange.strays and answer.ok else None
     if answer.chunks is None:
         body = await _whole_answer(runtime, exchange, answer, restoration)
+        if exchange.answer_is_raw:
+            answer.headers[UNSANITIZED_HEADER] = "answer"
         if guard:
             body = guard.whole(body)
             runtime.restoring.count_stopped(exchange, guard.stopped.values())

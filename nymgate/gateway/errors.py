@@ -57,6 +57,6 @@ class GatewayError(Exception):
 def chain_lost() -> GatewayError:
     return GatewayError(
         "chain_lost",
-        "The record of what earlier turns of this conversation hid has expired or is lost, so this turn was "
-        "not sent. Start a new conversation, or send the whole history.",
+        "This turn was not sent: the conversation began under another API key, or the record of what its earlier "
+        "turns hid has expired or is lost. Start a new conversation, or send the whole history.",
     )

@@ -36,6 +36,7 @@ class ProcessState:
         self.listed_links = SqliteStore(
             server.state_dir / "chain-keys.sqlite", errors, MAX_LISTED, survives_power_cuts=False
         )
+        self.is_shared = server.store_url is not None
         if server.store_url:
             self.answers = self.links = ValkeyStore(server.store_url, server.store_password, errors)
         else:
@@ -62,7 +63,9 @@ class Runtime:
         self.callers = Callers(config)
         self.router = Router(config)
         self.cache = ResponseCache(config, process.answers, self.metrics)
-        self.chains = Chains(process.links, process.listed_links, config.cache.namespace)
+        self.chains = Chains(
+            process.links, process.listed_links, config.cache.namespace, is_shared=process.is_shared
+        )
         for provider in providers_of(config):
             self.metrics.failovers.labels(provider.name)
         self.providers = Providers(config, resolver)

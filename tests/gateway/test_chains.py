@@ -113,14 +113,37 @@ def test_stored_responses(real):
         client.responses.retrieve(stored)
 
 
-def test_another_caller_gets_nothing_from_a_chain(real):
+@pytest.mark.parametrize("text", [WREN, "Nothing to hide"])
+def test_another_virtual_key_gets_nothing_from_a_chain(real, provider, text):
     gateway = real(KEYS)
-    stored, other = turn(client_of(gateway), WREN).id, client_of(gateway, "vk-two")
-    text = turn(other, OTTO, previous_response_id=stored).output_text
-    assert text.startswith("<EMAIL_ADDRESS_")
-    assert text.endswith(OTTO)
+    stored, other = turn(client_of(gateway), text).id, client_of(gateway, "vk-two")
+    with pytest.raises(openai.BadRequestError, match="another API key"):
+        turn(other, "What did I say?", previous_response_id=stored)
     with pytest.raises(openai.NotFoundError):
         other.responses.retrieve(stored)
+    assert len(provider.requests) == 1
+
+
+def test_a_new_provider_key_goes_on_only_where_nothing_was_hidden(gateway, provider):
+    hid, plain = (turn(client_of(gateway, "old"), text).id for text in (FIRST, "Hi"))
+    with pytest.raises(openai.BadRequestError, match="another API key"):
+        turn(client_of(gateway, "new"), AGAIN, previous_response_id=hid)
+    assert turn(client_of(gateway, "new"), "there", previous_response_id=plain).output_text == "Hi there"
+    assert VALUE not in provider.seen
+
+
+def test_a_virtual_key_keeps_its_chains_when_the_provider_key_is_renewed(real):
+    gateway, link = real(KEYS), {}
+    for key, text in (("old", WREN), ("new", "Hi")):
+        answer = turn(client_of(gateway, key), text, extra_headers={"x-nymgate-key": "vk-one"}, **link)
+        link = {"previous_response_id": answer.id}
+    assert answer.output_text == f"{WREN} Hi"
+
+
+def test_a_summary_outlives_the_provider_key_that_made_it(gateway):
+    item = client_of(gateway, "old").responses.compact(model="m", input=WREN).output[0]
+    items = [item.model_dump(exclude_none=True), {"role": "user", "content": "Go on"}]
+    assert turn(client_of(gateway, "new"), items, store=False).output_text == f"{WREN} Go on"
 
 
 def test_own_provider_keys_keep_chains_apart_too(gateway):
@@ -180,6 +203,8 @@ def test_replicas_share_chains_and_cache_until_valkey_stops(tmp_path, real, prov
         one, two = (real(config, route="cache = { enabled = true }") for _ in range(2))
         first = turn(client_of(one), WREN, streamed=True)
         assert turn(client_of(two), "Hi", previous_response_id=first.id).output_text == f"{WREN} Hi"
+        with pytest.raises(openai.BadRequestError, match="another API key"):
+            turn(client_of(two, "another"), "Hi", previous_response_id=turn(client_of(one), OTTO).id)
         assert [each.ask(OTTO).headers["x-nymgate-cache"] for each in (one, two)] == ["miss", "hit"]
     assert answer_text(two.ask(OTTO)) == OTTO
     assert two.metric("nymgate_gateway_store_errors_total") > 0
@@ -237,6 +262,14 @@ def test_a_lost_link_is_refused_and_a_chain_from_elsewhere_is_not(tmp_path, prov
     assert VALUE not in provider.seen
     kept = [path.read_bytes() for path in links.parent.glob("*.damaged-*[0-9]")]
     assert kept == ([b"rubble" * 1000] if loss == "damaged" else [])
+
+
+def test_a_chain_that_hid_nothing_goes_on_without_its_link(tmp_path, provider, sanitizer):
+    with LocalGateway(tmp_path, KEYS + config_for(provider, sanitizer)) as gateway:
+        first = turn(client_of(gateway), "Hi").id
+    (tmp_path / "gateway-state/chains.sqlite").unlink()
+    with LocalGateway(tmp_path, KEYS + config_for(provider, sanitizer)) as gateway:
+        assert turn(client_of(gateway), "there", previous_response_id=first).output_text == "Hi there"
 
 
 def test_a_state_folder_that_is_deleted_under_the_gateway_comes_back(tmp_path, provider, sanitizer):

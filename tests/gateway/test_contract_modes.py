@@ -178,9 +178,11 @@ def test_a_failed_response_leg_never_fails_the_request(mocked, provider, mock, f
     gateway = mocked(direction="both")
     provider.script(add_stray)
     mock.script("/sanitize", None, FAILURES[failure]())
-    assert answer_text(gateway.ask(MAIL, stream=False)) == f"{MAIL} {STRAY}"
+    raw = gateway.ask(MAIL, stream=False)
+    assert (answer_text(raw), raw.headers["x-nymgate-unsanitized"]) == (f"{MAIL} {STRAY}", "answer")
     mock.script("/restore", FAILURES[failure]())
-    assert answer_text(gateway.ask(MAIL)) == PLACEHOLDER
+    unrestored = gateway.ask(MAIL)
+    assert answer_text(unrestored) == PLACEHOLDER and "x-nymgate-unsanitized" not in unrestored.headers
     assert (
         gateway.metric("rolter_pii_sanitizer_errors_total")
         == gateway.metric("rolter_pii_restore_errors_total")

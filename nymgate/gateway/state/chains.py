@@ -9,15 +9,16 @@ So the gateway stores a link under each name that an answer gives out. A link ho
 conversation and the sanitizer's token for its mapping. The next turn's request names its parent, and the
 gateway hands that link's token to the sanitizer as `parent_token`.
 
-A link is stored and encrypted under a key derived from the name and the caller's credential. So neither the
-store's contents nor another caller's request can produce a token.
+A link is stored and encrypted under a key derived from the name and a secret of the caller's: its virtual key, or
+without one its provider key. So neither the store's contents nor another caller's request can produce a token.
+A summary's name is itself a secret, so its link is not tied to a provider key, which may be renewed every hour.
 
 A turn whose parent's mapping is lost would send out the values that earlier turns hid. Three rules stop that:
 
 - A link with a token is on disk before the caller learns its name. If it cannot be stored, the call fails.
   A conversation has its name already, so its link is stored before the provider gets the turn.
-- The keys of such links are also listed in a file of their own. A parent that is on that list but has no link
-  was lost, and the turn is refused. A parent on neither began elsewhere, and has nothing to lose.
+- Digests of the names are also listed in a file of their own, whoever the caller is. A parent that is listed but
+  has no link was lost, or belongs to another key, and the turn is refused. A parent on neither began elsewhere.
 - If the sanitizer no longer has a token's mapping, it says so, and the turn is refused.
 """
 
@@ -108,8 +109,10 @@ def _derive_from_values(findings: Sequence[Finding]) -> bool:
 
 
 class Chains:
-    def __init__(self, links: DurableStore, listed: DurableStore, namespace: str) -> None:
+    def __init__(self, links: DurableStore, listed: DurableStore, namespace: str, *, is_shared: bool) -> None:
+        """`is_shared` says that other replicas use `links`. They cannot see our list, so it is copied there."""
         self._links, self._listed, self._prefix = links, listed, chain_prefix(namespace)
+        self._namespace, self._is_shared = namespace, is_shared
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     @asynccontextmanager
@@ -139,7 +142,8 @@ class Chains:
             return
         if references.deleted:
             with suppress(StoreError):
-                await self._links.put(self._secrets(caller, references.deleted)[0], b"", 1)
+                for secret in _secrets_of(caller):
+                    await self._links.put(self._place(secret, references.deleted)[0], b"", 1)
         if (name := references.conversation) and not (history.turn_is_recorded and history.provider):
             async with self._lock(caller, name):
                 newest = (
@@ -162,7 +166,7 @@ class Chains:
             known.update(names)
             await self._put(caller, names, link, lifetime)
             if references.may_compact and SUMMARY_CLUE in data:
-                await self._put(caller, reader.summary_names(data), link, _LONG_SECONDS)
+                await self._put(caller, reader.summary_names(data), link, _LONG_SECONDS, is_summary=True)
 
         async def recorded(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
             async for run in chunks:
@@ -191,42 +195,55 @@ class Chains:
     async def _look_up(self, caller: Caller, references: References, *, sends_text: bool) -> History:
         names = list(dict.fromkeys(filter(None, [references.parent, *references.items])))
         links = await self._get(caller, names)
-        if sends_text and (
-            missing := [self._secrets(caller, name)[0] for name in names if name not in links]
-        ):
-            # The list is a second line of defence, and chains that began elsewhere must not depend on it.
-            with suppress(StoreError):
-                if await self._listed.get_many([_short(key) for key in missing]):
-                    raise chain_lost()
+        if sends_text and (missing := [name for name in names if name not in links]):
+            await self._refuse_if_listed(caller, missing)
         tokens = dict.fromkeys(link.token for link in links.values() if link.token)
         has_raw_values = any(link.has_raw_values for link in links.values())
         return History(references, links.get(names[0]), list(tokens), has_raw_values)
 
+    async def _refuse_if_listed(self, caller: Caller, names: list[str]) -> None:
+        by_key = {self._list_key(name): name for name in names}
+        for store in (self._listed, self._links) if self._is_shared else (self._listed,):
+            # The list is a second line of defence, and chains that began elsewhere must not depend on it.
+            with suppress(StoreError):
+                listed = await store.get_many(list(by_key))
+                if any(permit != _permit(caller, by_key[key]) for key, permit in listed.items()):
+                    raise chain_lost()
+
     async def _get(self, caller: Caller, names: list[str]) -> dict[str, Link]:
-        secrets = {name: self._secrets(caller, name) for name in names}
+        # Where a name has two links, the later one here wins.
+        places = [
+            (name, *self._place(secret, name)) for secret in reversed(_secrets_of(caller)) for name in names
+        ]
         try:
-            sealed = await self._links.get_many([key for key, _ in secrets.values()])
+            sealed = await self._links.get_many([key for _, key, _ in places])
         except StoreError:
             message = "The gateway cannot read the earlier turns of this conversation. Try again."
             raise GatewayError("store_unavailable", message) from None
         return {
             name: msgspec.msgpack.decode(plain, type=Link)
-            for name, (key, seal) in secrets.items()
+            for name, key, seal in places
             if (plain := seal.open(without_owner(sealed.get(key, b""))))
         }
 
-    async def _put(self, caller: Caller, names: list[str], link: Link, seconds: int) -> None:
+    async def _put(
+        self, caller: Caller, names: list[str], link: Link, seconds: int, *, is_summary: bool = False
+    ) -> None:
         """Without a token, a link only says which provider to call, which is not worth a failure or a wait."""
+        secret = caller.key_digest if is_summary else _secrets_of(caller)[0]
         try:
             for name in names:
-                key, seal = self._secrets(caller, name)
+                key, seal = self._place(secret, name)
                 await self._links.put(
                     key, owned(seal.close(msgspec.msgpack.encode(link)), caller.tenant), seconds
                 )
             if names and link.token:
                 await self._links.flush()
-                for name in names:
-                    await self._listed.put(_short(self._secrets(caller, name)[0]), b"", _LONG_SECONDS)
+            for name in names if link.token or caller.key else ():
+                key, permit = self._list_key(name), b"" if link.token else _permit(caller, name)
+                await self._listed.put(key, permit, _LONG_SECONDS)
+                if self._is_shared:
+                    await self._links.put(key, permit, seconds)
         except StoreError:
             if link.token:
                 message = (
@@ -236,12 +253,17 @@ class Chains:
 
     def _lock(self, caller: Caller, conversation: str | None) -> asyncio.Lock:
         lock = asyncio.Lock()
-        return self._locks.setdefault(self._secrets(caller, conversation)[0], lock) if conversation else lock
+        if not conversation:
+            return lock
+        return self._locks.setdefault(self._place(_secrets_of(caller)[0], conversation)[0], lock)
 
-    def _secrets(self, caller: Caller, name: str) -> tuple[str, Seal]:
-        derived = hmac.digest(caller.credential, name.encode(), hashlib.sha512)
+    def _place(self, secret: bytes, name: str) -> tuple[str, Seal]:
+        derived = hmac.digest(secret, name.encode(), hashlib.sha512)
         # The entry's key names the format.
         return self._prefix + derived[:24].hex(), Seal(derived[32:], format_mark=b"")
+
+    def _list_key(self, name: str) -> str:
+        return f"{self._namespace}:listed:{_FORMAT}:{hashlib.sha256(name.encode()).hexdigest()[:24]}"
 
 
 def chain_prefix(namespace: str) -> str:
@@ -253,5 +275,12 @@ def _can_be_repeated(sanitized: SanitizedRequest) -> bool:
     return sanitized.inherited or not sanitized.findings or _derive_from_values(sanitized.findings)
 
 
-def _short(key: str) -> str:
-    return key[-24:]
+def _secrets_of(caller: Caller) -> list[bytes]:
+    """What a caller's links may be stored under. New ones get the first, and release 0.1.0 used the credential."""
+    first = caller.key_digest if caller.key else caller.credential
+    return list(dict.fromkeys([first, caller.key_digest, caller.credential]))
+
+
+def _permit(caller: Caller, name: str) -> bytes:
+    """Listed for a chain that hid nothing, so that its own virtual key may go on even without the link."""
+    return hmac.digest(caller.key_digest, name.encode(), hashlib.sha256)[:8]
