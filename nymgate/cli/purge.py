@@ -1,12 +1,21 @@
 import asyncio
+import shlex
+import time
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import asdict
 
 from nymgate.common.config import ConfigFile
 from nymgate.contract.envelopes import Tenant
 
 from .options import config_option, tenant_options
+from .terminal import one_line
+
+if TYPE_CHECKING:
+    from nymgate.sanitizer.activity.rows import Day
 
 
 @click.command("purge")
@@ -19,8 +28,8 @@ from .options import config_option, tenant_options
 def command(config_path: Path | None, everything: bool, only: str | None, **names: str | None) -> None:
     """Erase all that a tenant left with the sanitizer and the gateway.
 
-    Its tokens then restore nothing. A tenant matches when every name given here is its own. The services may
-    be running.
+    Its tokens then restore nothing. A tenant matches when every name given here is its own, in the same
+    letter case. The services may be running.
     """
     tenant = Tenant(**names)
     if everything == (tenant != Tenant()):
@@ -34,17 +43,32 @@ def command(config_path: Path | None, everything: bool, only: str | None, **name
 
 def _purge_sanitizer(file: ConfigFile, tenant: Tenant) -> None:
     from nymgate.sanitizer.config import read_settings
-    from nymgate.sanitizer.storage.state import State
     from nymgate.sanitizer.storage.store import StoreError
 
-    state = State.open(read_settings(file))
+    from .stored_state import open_state
+
+    state = open_state(read_settings(file))
     try:
         click.echo(f"Erased mappings: {state.vault.purge(tenant)}.")
         click.echo(f"Erased cached scans: {state.spans.purge(tenant)}.")
         click.echo(f"Erased digests of restored values: {state.memory.purge(tenant)}.")
         click.echo(f"Erased counts of activity: {state.activity.purge(tenant)}.")
+        if tenant != Tenant():
+            _name_other_spellings(state.activity.read(0, time.time(), tenant), tenant)
     except StoreError as error:
         raise click.ClickException(f"the vault cannot be used ({error})") from None
+
+
+def _name_other_spellings(left: Iterable["Day"], asked: Tenant) -> None:
+    """Rules and reports ignore letter case, but "ops" and "Ops" are two tenants, and erasing cannot be undone."""
+    parts = [part for part, name in asdict(asked).items() if name is not None]
+    for tenant in {
+        Tenant(**{part: getattr(each.tenant, part) for part in parts}) for day in left for each, _ in day
+    }:
+        # A request may have come since.
+        if tenant != asked:
+            options = " ".join(f"--{part} {shlex.quote(getattr(tenant, part) or '')}" for part in parts)
+            click.echo(one_line(f"nymgate: Not erased, since its spelling differs: {options}"), err=True)
 
 
 def _purge_gateway(file: ConfigFile, tenant: Tenant) -> None:

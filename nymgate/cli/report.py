@@ -52,12 +52,12 @@ def command(
 
     A tenant matches when every name given here is its own. The sanitizer need not be running.
     """
-    from nymgate.sanitizer.activity.summary import of_tenant, summarize
+    from nymgate.sanitizer.activity.summary import summarize
     from nymgate.sanitizer.config import read_settings
-    from nymgate.sanitizer.storage.state import State
     from nymgate.sanitizer.storage.store import StoreError
 
     from .report_output import print_csv, print_json, print_tables
+    from .stored_state import open_state
 
     until = time.time() if until is None else until
     if as_json and as_csv:
@@ -67,15 +67,14 @@ def command(
             "--since (7d unless you give it) must be earlier than --until, and not in the future"
         )
     settings = read_settings(ConfigFile.read(config_path))
-    reading = State.open(settings).activity.read(since, until)
-    rows = of_tenant(reading, Tenant(**names))
+    reading = open_state(settings).activity.read(since, until, Tenant(**names))
     try:
         if as_json:
-            print_json(rows, reading.since, until)
+            print_json(reading, reading.since, until)
         elif as_csv:
-            print_csv(rows)
+            print_csv(reading)
         else:
-            print_tables(summarize(rows), reading.since, until, Tenant(**names))
+            print_tables(summarize(reading), reading.since, until, Tenant(**names))
     except StoreError as error:
         raise click.ClickException(f"the record cannot be read ({error})") from None
     notes = [f"A run is under way. Watch it at {url}" for url in open_consoles()]
@@ -83,7 +82,8 @@ def command(
         notes.append("Nothing new is recorded, since sanitizer.activity_retention_days is 0.")
     if reading.unreadable:
         notes.append(
-            f"{reading.unreadable:,} counts are left out: they were stored under another placeholder key."
+            f"{reading.unreadable:,} counts are left out: they were stored under another placeholder key. "
+            f"If the sanitizer gets its key from {settings.placeholder_key_env}, set that here too."
         )
     for note in notes:
         click.echo(f"nymgate: {note}", err=True)

@@ -1,26 +1,23 @@
 """Prints the record of activity: added up in tables, or row by row."""
 
-import csv
-import io
 import re
-import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from itertools import groupby
+from functools import cache
 
 import click
 import msgspec
 from msgspec.structs import asdict
 
 from nymgate.contract.envelopes import Tenant
-from nymgate.sanitizer.activity.rows import DAY, Event, Row
+from nymgate.sanitizer.activity.rows import DAY, Day, Event, Series
 from nymgate.sanitizer.activity.summary import Summary
 
 from .terminal import one_line
 
 JSON_FORMAT = 1
-_COLUMNS = ("hour", *Tenant.__struct_fields__, "model", "event", *Event._fields[1:], "count")
+_NAMES = (*Tenant.__struct_fields__, "model", "event", *Event._fields[1:])
 _HEADINGS = {
     "request": "Requests",
     "hidden": "Hidden",
@@ -42,27 +39,33 @@ _MEANINGS = {
 }
 # What a spreadsheet would take for a formula, a number, a date or a truth value.
 _is_not_text = re.compile(
-    r"[\W\d_]|(?:true|false)$|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W*\d[\d\W]*$",
+    r"[\W\d_]|(?:true|false)\s*$|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W*\d[\d\W]*$",
     re.IGNORECASE,
 ).match
+_is_word_of_ours = re.compile(r"\(other\)|/[a-z]+").fullmatch
 
 
-def print_json(rows: Iterable[Row], since: float, until: float) -> None:
-    listed = [dict(zip(_COLUMNS, cells, strict=True)) for cells in _cells(rows)]
-    report = {"format": JSON_FORMAT, "since": _moment(since), "until": _moment(until), "rows": listed}
-    click.echo(msgspec.json.encode(report))
+def print_json(days: Iterable[Day], since: float, until: float) -> None:
+    @cache
+    def fields(series: Series) -> str:
+        return msgspec.json.encode(dict(zip(_NAMES, _names(series), strict=True))).decode()[1:-1]
+
+    _write(f'{{"format":{JSON_FORMAT},"since":"{_moment(since)}","until":"{_moment(until)}","rows":[')
+    for place, day in enumerate(filter(None, days)):
+        rows = (f'{{"hour":"{hour}",{names},"count":{count}}}' for hour, names, count in _rows(day, fields))
+        _write(("," if place else "") + ",".join(rows))
+    _write("]}\n")
 
 
-def print_csv(rows: Iterable[Row]) -> None:
+def print_csv(days: Iterable[Day]) -> None:
+    @cache
+    def cells(series: Series) -> str:
+        return _quoted(_as_text(name or "") for name in _names(series))
+
     # Excel reads UTF-8 only behind a byte order mark.
-    output = io.TextIOWrapper(sys.stdout.buffer, encoding="utf-8-sig", newline="")
-    writer = csv.writer(output, quoting=csv.QUOTE_NONNUMERIC)
-    try:
-        writer.writerow(_COLUMNS)
-        for hour, *names, count in _cells(rows):
-            writer.writerow((hour, *(_as_text(str(name or "")) for name in names), count))
-    finally:
-        output.detach()
+    _write(f"\ufeff{_quoted(('hour', *_NAMES, 'count'))}\r\n")
+    for day in days:
+        _write("".join(f'"{hour}",{names},{count}\r\n' for hour, names, count in _rows(day, cells)))
 
 
 def print_tables(summary: Summary, since: float, until: float, wanted: Tenant) -> None:
@@ -93,17 +96,34 @@ def print_tables(summary: Summary, since: float, until: float, wanted: Tenant) -
         click.echo("\n" + "\n".join(meanings))
 
 
-def _cells(rows: Iterable[Row]) -> Iterator[tuple[object, ...]]:
-    for _, of_day in groupby(rows, lambda row: row.hour // DAY):
-        for hour, tenant, model, event, count in sorted(of_day, key=lambda row: (row.hour, repr(row[1:]))):
-            names = (*asdict(tenant).values(), model, *event)
-            yield _moment(hour), *(name or None for name in names), count
+def _rows(day: Day, written: Callable[[Series], str]) -> Iterator[tuple[str, str, int]]:
+    """The hour, the series as it is `written`, and the count, in that order."""
+    by_hour: dict[int, list[tuple[str, int]]] = defaultdict(list)
+    for series, counts in day:
+        names = written(series)
+        for hour, count in counts.items():
+            by_hour[hour].append((names, count))
+    for hour in sorted(by_hour):
+        moment = _moment(hour)
+        yield from ((moment, names, count) for names, count in sorted(by_hour[hour]))
+
+
+def _names(series: Series) -> list[str | None]:
+    return [name or None for name in (*asdict(series.tenant).values(), series.model, *series.event)]
+
+
+def _write(text: str) -> None:
+    click.echo(text.encode(), nl=False)
+
+
+def _quoted(cells: Iterable[str]) -> str:
+    return ",".join('"{}"'.format(cell.replace('"', '""')) for cell in cells)
 
 
 def _as_text(name: str) -> str:
     # Where a spreadsheet splits at semicolons or tabs, each piece of a name is a cell.
     guarded = re.sub(r"(?<=[;\t])(?=[\s\"]*[=+@-])", "'", one_line(name))
-    return f"'{guarded}" if _is_not_text(guarded) and not guarded.startswith(("(", "/")) else guarded
+    return f"'{guarded}" if _is_not_text(guarded) and not _is_word_of_ours(guarded) else guarded
 
 
 def _counts(title: str, kinds: list[str], lines: list[tuple[str, Mapping[str, int]]]) -> None:

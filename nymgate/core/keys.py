@@ -14,6 +14,7 @@ from nymgate.common.logs import log
 
 DEFAULT_KEY_ENV = "NYMGATE_PLACEHOLDER_KEY"
 MIN_KEY_LENGTH = 16
+_KEY_FILE = "placeholder.key"
 
 
 class Keys:
@@ -59,6 +60,13 @@ def load_keys(variable: str, state_dir: Path) -> Keys:
         raise unusable_state_dir(state_dir, error) from None
 
 
+def existing_keys(variable: str, state_dir: Path) -> Keys:
+    """For a command that works on a service's state. A key that it made would hide the loss of the real one."""
+    if key_from_env(variable) or os.path.exists(state_dir / _KEY_FILE):
+        return load_keys(variable, state_dir)
+    return Keys(secrets.token_urlsafe(32))
+
+
 def unusable_state_dir(state_dir: Path, error: Exception) -> ConfigError:
     cause = error.strerror if isinstance(error, OSError) else error
     return ConfigError(f"cannot use sanitizer.state_dir {state_dir}: {cause}")
@@ -72,7 +80,7 @@ def key_from_env(name: str) -> str | None:
 
 
 def _keys_from_state(state_dir: Path) -> Keys:
-    path = state_dir / "placeholder.key"
+    path = state_dir / _KEY_FILE
     was_in_use = any(state_dir.glob("*.db"))
     is_new = not path.exists() and _save_key(secrets.token_urlsafe(32), path)
     keys = Keys(_read_key(path), path, replaces_lost=is_new and was_in_use)

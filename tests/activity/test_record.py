@@ -133,11 +133,11 @@ def test_time_filters_retention_and_another_key(opened):
     for number, age in enumerate((0, 3 * HOUR, 9 * DAY, 12 * DAY)):
         record.write(batch_at(now - age, number))
     assert requests(record) == {TERN: 3}
-    assert len(list(record.read(now - 3 * HOUR, now))) == 2
-    assert len(list(record.read(now - 2 * HOUR, now))) == 1
-    assert len(list(record.read(0, now - DAY))) == 1
+    assert summarize(record.read(now - 3 * HOUR, now)).totals["request"] == 2
+    assert summarize(record.read(now - 2 * HOUR, now)).totals["request"] == 1
+    assert summarize(record.read(0, now - DAY)).totals["request"] == 1
     reading = opened("the key of the second season").read(0, now)
-    assert (list(reading), reading.unreadable) == ([], 3)
+    assert (summarize(reading).totals, reading.unreadable) == ({}, 3)
 
 
 async def test_names_are_bounded_and_counts_are_kept(opened, monkeypatch):

@@ -23,7 +23,7 @@ scope = { org = "bank" }
 entities = { CREDIT_CARD = "block" }
 """
 DESK, BANK = {"org": "acme", "team": "Desk"}, {"org": "bank"}
-FORMULAS = {"org": "=1+1", "team": "007", "project": "a;=b\x1b[2J", "key": "Müller"}
+FORMULAS = {"org": "=1+1", "team": "(7)", "project": "a;=b\x1b[2J", "key": 'Mül"ler'}
 AUDIO = {"type": "input_audio", "input_audio": {"data": "AAAA", "format": "wav"}}
 PRIVATE_MODELS = [EMAIL, CARD, "Maren Tolvaas", "ft:nightjar:1", "x" * 5000]
 MODELS = [
@@ -115,7 +115,7 @@ def test_names_stay_text_in_a_spreadsheet(server):
     text = nymgate(server, "report", "--csv", "--org", "=1+1").stdout
     assert text.startswith("\ufeff")
     (row,) = csv.DictReader(io.StringIO(text[1:]))
-    assert [row[part] for part in FORMULAS] == ["'=1+1", "'007", r"a;'=b\x1b[2J", "Müller"]
+    assert [row[part] for part in FORMULAS] == ["'=1+1", "'(7)", r"a;'=b\x1b[2J", 'Mül"ler']
 
 
 @pytest.mark.parametrize(
@@ -137,9 +137,19 @@ def test_purge_erases_what_a_running_sanitizer_has_not_written_yet(tmp_path):
             post(server, "/sanitize", content=EMAIL, tenant=tenant)
         post(server, "/console/activity")
         post(server, "/sanitize", content=EMAIL, tenant=DESK)
+        assert "spelling differs: --org acme" in nymgate(server, "purge", "--org", "ACME").stderr
         assert "counts of activity: " in nymgate(server, "purge", "--org", "acme").stdout
         assert "acme" not in post(server, "/console/activity").text
     assert counts(server, by=("org",)) == {"bank": 2}
+
+
+def test_without_the_key_it_says_so_and_makes_none(tmp_path):
+    key = {"NYMGATE_PLACEHOLDER_KEY": "a key from the environment"}
+    with services.sanitizer(tmp_path, 'ner = "none"\nworkers = 1', key) as server:
+        post(server, "/sanitize", content=EMAIL, tenant=DESK)
+    said = nymgate(server, "report").stderr
+    assert "2 counts are left out" in said and "NYMGATE_PLACEHOLDER_KEY" in said and str(tmp_path) in said
+    assert not (tmp_path / "state/placeholder.key").exists()
 
 
 def test_it_can_be_turned_off(tmp_path):

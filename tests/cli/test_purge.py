@@ -27,12 +27,14 @@ org = "kept"
 
 
 @pytest.mark.parametrize("shared", [False, True], ids=["files", "valkey"])
-def test_one_tenant_is_erased_from_running_services(tmp_path, provider, shared):
+def test_one_tenant_is_erased_from_running_services(tmp_path, provider, monkeypatch, shared):
+    monkeypatch.setenv("NYMGATE_PLACEHOLDER_KEY", "the key that replicas share")
     with ExitStack() as stack:
-        store = f'store_url = "{stack.enter_context(services.valkey(tmp_path)).url}"\n' if shared else ""
-        sanitizer = stack.enter_context(services.sanitizer(tmp_path, 'ner = "none"'))
+        url = stack.enter_context(services.valkey(tmp_path)).url if shared else None
+        store, vault = (f'{key} = "{url}"\n' if shared else "" for key in ("store_url", "vault_url"))
+        sanitizer = stack.enter_context(services.sanitizer(tmp_path, f'{vault}ner = "none"'))
         routes = routes_to(provider.url, route="cache = { enabled = true }")
-        local = f'[sanitizer]\nport = {sanitizer.port}\nstate_dir = "state"\n'
+        local = f'[sanitizer]\nport = {sanitizer.port}\nstate_dir = "state"\n{vault}'
         gateway = stack.enter_context(
             services.gateway(tmp_path, f'state_dir = "gw"\n{store}{TABLES}{routes}{local}')
         )
@@ -52,9 +54,15 @@ def test_one_tenant_is_erased_from_running_services(tmp_path, provider, shared):
         services.wait_until(lambda: len(captured()) == 6)
         assert len(list((tmp_path / "gw").glob("capture.jsonl*"))) > 1
 
+        def active():
+            tenants = httpx.post(f"{sanitizer.url}/console/activity", json={}).json()["summary"]["tenants"]
+            return {line["of"]["org"] for line in tenants}
+
+        assert active() == {"gone", "kept"}
         command = [services.BIN / "nymgate", "purge", "--config", gateway.config, "--org", "gone"]
         printed = subprocess.check_output(command, text=True)
-        assert "Erased captures: 3." in printed and "Erased links of chains: 0." not in printed
+        assert "Erased captures: 3." in printed and ": 0." not in printed
+        assert active() == {"kept"}
         assert captured() == ["kept"] * 3
         assert [ask(org).headers["x-nymgate-cache"] for org in chains] == ["miss", "hit"]
         continued = [ask(org, "responses", previous_response_id=name) for org, name in chains.items()]

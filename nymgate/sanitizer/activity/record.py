@@ -9,6 +9,7 @@ whatever was counted before a purge of its tenant, so no replica brings back wha
 
 import hmac
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
@@ -22,10 +23,11 @@ from nymgate.core.keys import Keys
 from nymgate.sanitizer.config import MAX_ACTIVITY_DAYS
 
 from .books import HEAD_SECONDS, Book, Page
-from .rows import DAY, HOUR, Batch, Call, Event, Row
+from .rows import DAY, HOUR, Batch, Call, Day, Series, is_within
 
 LATEST_CALLS = 50
 _LATEST_BATCHES = 1000
+_EVERYONE = Tenant()
 
 
 class _Owned(Struct, array_like=True):
@@ -42,33 +44,41 @@ class _Head(Struct):
 
 _encode = msgspec.msgpack.encode
 _HEAD, _OWNED, _CALL = map(msgspec.msgpack.Decoder, (_Head, _Owned, Call))
-_SERIES = msgspec.msgpack.Decoder(tuple[Tenant, str, Event])
+_SERIES = msgspec.msgpack.Decoder(Series)
 
 
 class Reading:
-    """Rows in the order of their days. Once they are read, `unreadable` counts those under another key."""
+    """The days in order. Once they are read, `unreadable` is the number of counts under another key."""
 
-    def __init__(self, book: Book, seal: Seal, since: float, until: float) -> None:
-        self._book, self._seal = book, seal
+    def __init__(self, book: Book, seal: Seal, since: float, until: float, wanted: Tenant) -> None:
+        self._book, self._seal, self._wanted = book, seal, wanted
         self.since, self.until = int(since) // HOUR * HOUR, until
         self.unreadable = 0
+        # A series has the same id on every day.
+        self._opened: dict[str, Series | None] = {}
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[Day]:
         self.unreadable = 0
         for day in self._book.days(_days(self.since, self.until)):
-            page = self._book.page(day)
-            series = {name: self._open(value) for name, value in page.items() if ":" not in name}
-            for field, count in page.items():
-                name, _, hour = field.partition(":")
-                if hour and self.since <= (start := day * DAY + int(hour) * HOUR) < self.until:
-                    if names := series.get(name):
-                        yield Row(start, *names, int(count))
-                    else:
-                        self.unreadable += name in series
+            yield list(self._read(day))
 
-    def _open(self, stored: bytes) -> tuple[Tenant, str, Event] | None:
-        plain = self._seal.open(_OWNED.decode(stored).sealed)
-        return _SERIES.decode(plain) if plain else None
+    def _read(self, day: int) -> Iterator[tuple[Series, dict[int, int]]]:
+        page, starts = self._book.page(day), enumerate(range(day * DAY, (day + 1) * DAY, HOUR))
+        hours = {str(hour): start for hour, start in starts if self.since <= start < self.until}
+        by_name: dict[str, dict[int, int]] = defaultdict(dict)
+        for field, count in page.items():
+            name, _, hour = field.partition(":")
+            # A scan of Valkey may see a new count before its series.
+            if hour in hours and name in page:
+                by_name[name][hours[hour]] = int(count)
+        for name, counts in by_name.items():
+            if name not in self._opened:
+                plain = self._seal.open(_OWNED.decode(page[name]).sealed)
+                self._opened[name] = _SERIES.decode(plain) if plain else None
+            if not (series := self._opened[name]):
+                self.unreadable += len(counts)
+            elif self._wanted == _EVERYONE or is_within(series.tenant, self._wanted):
+                yield series, counts
 
 
 class Record:
@@ -89,10 +99,7 @@ class Record:
             }
             head.batches = [*head.batches[-_LATEST_BATCHES:], batch.id]
             head.calls += [
-                (
-                    call.time,
-                    self._owned(call.tenant, _encode(call)),
-                )
+                (call.time, self._owned(call.tenant, _encode(call)))
                 for call in batch.calls
                 if call.tenant in kept
             ]
@@ -101,9 +108,9 @@ class Record:
 
         self._book.update(change)
 
-    def read(self, since: float, until: float) -> Reading:
-        """Every hour that overlaps the span."""
-        return Reading(self._book, self._seal, since, until)
+    def read(self, since: float, until: float, wanted: Tenant = _EVERYONE) -> Reading:
+        """Every hour that overlaps the span, for the tenants that have the `wanted` names in any letter case."""
+        return Reading(self._book, self._seal, since, until, wanted)
 
     def latest(self) -> list[Call]:
         """The newest first."""
@@ -111,7 +118,7 @@ class Record:
         return [_CALL.decode(plain) for _, each in reversed(calls) if (plain := self._seal.open(each.sealed))]
 
     def purge(self, tenant: Tenant) -> int:
-        """Returns how many hourly counts were erased."""
+        """Names match as they are spelled. Returns how many hourly counts were erased."""
         glob = tenant_glob(tenant)
 
         def change(stored: bytes | None, now: float) -> tuple[bytes, dict[int, Page]]:

@@ -22,13 +22,14 @@ class Event(NamedTuple):
     code: str = ""
 
 
-class Row(NamedTuple):
-    hour: int
-    """Its first second, in Unix time."""
+class Series(NamedTuple):
     tenant: Tenant
     model: str
     event: Event
-    number: int
+
+
+Day = list[tuple[Series, dict[int, int]]]
+"""Each series that was counted on one day, with its count by hour. An hour is its first second, in Unix time."""
 
 
 class Happened(NamedTuple):

@@ -1,14 +1,15 @@
 """The record added up, as `nymgate report` and the console show it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from itertools import chain
 from typing import Generic, TypeVar
 
 from msgspec import Struct
 
 from nymgate.contract.envelopes import Tenant
 
-from .rows import Event, Row, is_within
+from .rows import Day, Event, Series
 
 K = TypeVar("K")
 
@@ -30,27 +31,20 @@ class Summary(Struct):
     events: list[tuple[Event, int]]
 
 
-def of_tenant(rows: Iterable[Row], wanted: Tenant) -> Iterator[Row]:
-    matches: dict[Tenant, bool] = {}
-    for row in rows:
-        if row.tenant not in matches:
-            matches[row.tenant] = is_within(row.tenant, wanted)
-        if matches[row.tenant]:
-            yield row
-
-
-def summarize(rows: Iterable[Row]) -> Summary:
-    hours: dict[int, Counter[str]] = defaultdict(Counter)
-    series: Counter[tuple[Tenant, str, Event]] = Counter()
-    for hour, tenant, model, event, count in rows:
-        hours[hour][event.kind] += count
-        series[tenant, model, event] += count
+def summarize(days: Iterable[Day]) -> Summary:
+    hours: dict[int, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+    sums: Counter[Series] = Counter()
+    for series, by_hour in chain.from_iterable(days):
+        sums[series] += sum(by_hour.values())
+        kind = series.event.kind
+        for hour, count in by_hour.items():
+            hours[hour][kind] += count
     tenants: dict[Tenant, Counter[str]] = defaultdict(Counter)
     models: dict[str, Counter[str]] = defaultdict(Counter)
     types: dict[str, Counter[str]] = defaultdict(Counter)
     totals: Counter[str] = Counter()
     events: Counter[Event] = Counter()
-    for (tenant, model, event), count in series.items():
+    for (tenant, model, event), count in sums.items():
         for counts in (totals, tenants[tenant], models[model], types[event.entity_type]):
             counts[event.kind] += count
         events[event] += count

@@ -10,7 +10,7 @@ from nymgate.contract.envelopes import Tenant
 from nymgate.contract.wire import decode
 from nymgate.sanitizer.activity.record import Record
 from nymgate.sanitizer.activity.rows import HOUR, Call, is_within
-from nymgate.sanitizer.activity.summary import Summary, of_tenant, summarize
+from nymgate.sanitizer.activity.summary import Summary, summarize
 
 _LONGEST_HOURS = 90 * 24
 _SHOWN_TENANTS = 100
@@ -36,8 +36,8 @@ _QUESTION = msgspec.json.Decoder(_Question)
 
 def activity_reply(record: Record, body: bytes) -> bytes:
     question, now = decode(body, _QUESTION), time.time()
-    reading = record.read(now - (question.hours - 1) * HOUR, now)
-    summary = summarize(of_tenant(reading, question.tenant))
+    reading = record.read(now - (question.hours - 1) * HOUR, now, question.tenant)
+    summary = summarize(reading)
     more_tenants = len(summary.tenants[_SHOWN_TENANTS:])
     del summary.tenants[_SHOWN_TENANTS:]
     latest = [call for call in record.latest() if is_within(call.tenant, question.tenant)]

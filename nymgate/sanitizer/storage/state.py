@@ -4,7 +4,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from nymgate.common.config import secret_from_env
-from nymgate.core.keys import Keys, load_keys, unusable_state_dir
+from nymgate.core.keys import Keys, existing_keys, load_keys, unusable_state_dir
 from nymgate.sanitizer.activity.books import SqliteBook, ValkeyBook
 from nymgate.sanitizer.activity.record import Record
 from nymgate.sanitizer.config import ServiceSettings
@@ -27,9 +27,9 @@ class State:
     stores: tuple[Store, ...]
 
     @classmethod
-    def open(cls, settings: ServiceSettings) -> "State":
+    def open(cls, settings: ServiceSettings, *, makes_key: bool = True) -> "State":
         """Leaves no connection open, so the process may fork afterwards."""
-        keys = load_keys(settings.placeholder_key_env, settings.state_dir)
+        keys = (load_keys if makes_key else existing_keys)(settings.placeholder_key_env, settings.state_dir)
         if settings.vault_url:
             password = secret_from_env(settings.vault_password_env) if settings.vault_password_env else None
             shared = ValkeyStore(settings.vault_url, password)
