@@ -61,6 +61,9 @@ def _load(tls: Tls, table: str, protocols: Sequence[str]) -> ssl.SSLContext:
         ) from None
     if tls.client_ca_file:
         context.verify_mode = ssl.CERT_REQUIRED
+        # A resumed session shows no certificate, so a ticket would outlast the CA that let its holder in.
+        context.options |= ssl.OP_NO_TICKET
+        context.num_tickets = 0
         try:
             context.load_verify_locations(tls.client_ca_file)
         except OSError:

@@ -1,6 +1,8 @@
 """The gateway's own listener, and certificates that are renewed while the services run."""
 
+import socket
 import ssl
+from contextlib import suppress
 
 import httpx
 import openai
@@ -62,7 +64,7 @@ def test_renewed_certificates_are_used_without_a_restart(tmp_path):
             assert ask(gateway, new).endswith("wren@example.org")
 
 
-def test_client_certificates_can_be_required(tmp_path):
+def test_client_certificates_can_be_required_and_withdrawn(tmp_path):
     trust, clients = issue(tmp_path, "gateway"), trustme.CA()
     clients.cert_pem.write_to_path(tmp_path / "clients.pem")
     with services.gateway(
@@ -70,7 +72,19 @@ def test_client_certificates_can_be_required(tmp_path):
     ) as gateway:
         assert not is_served(gateway, trust)
         clients.issue_cert("caller").configure_cert(trust)
-        assert is_served(gateway, trust)
+
+        def probe(session=None):
+            plain = socket.create_connection(("127.0.0.1", gateway.port))
+            with trust.wrap_socket(plain, server_hostname="127.0.0.1", session=session) as connection:
+                with suppress(OSError):
+                    connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n")
+                    return connection.recv(12), connection.session
+                return b"", None
+
+        first_line, session = probe()
+        assert first_line == b"HTTP/1.1 200"
+        trustme.CA().cert_pem.write_to_path(tmp_path / "clients.pem")
+        assert probe(session)[0] == b""
 
 
 def test_a_key_that_does_not_fit_stops_the_start(tmp_path):
