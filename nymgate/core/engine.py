@@ -84,6 +84,7 @@ class Engine:
         self.cache = cache
         self.scanner = Scanner(detector, policy, cache or NoCache())
         self.memory = Memory(memory, keys) if memory else None
+        self.kept_turns = Memory(memory, keys, of_kept_turns=True) if memory else None
 
     def begin(
         self,
@@ -186,6 +187,8 @@ class Draft:
                 refusal = error
 
         keeps_history = self._traits.provider_keeps_history or self._parent is not None
+        if keeps_history and not (refusal or self._is_answer or for_embedding):
+            self._remember_turn(minter)
         entries = [entry for entry in minter.entries.values() if entry.restore or keeps_history]
         return Sanitized(
             content=document.content,
@@ -292,9 +295,27 @@ class Draft:
             return []
         may_be_signed = self._traits.reasons or bool(turns.signed)
         goes_on = may_be_signed or self._traits.has_tools or bool(turns.answers)
-        return memory.recall(
-            self._document, self._history, self._tenant, goes_on=goes_on, may_be_signed=may_be_signed
-        )
+        memories, traits = [memory], self._traits
+        if (
+            self._engine.kept_turns
+            and traits.may_continue
+            and (self._parent is None or traits.shares_history)
+        ):
+            memories.append(self._engine.kept_turns)
+        return [
+            place
+            for each in memories
+            for place in each.recall(
+                self._document, self._history, self._tenant, goes_on=goes_on, may_be_signed=may_be_signed
+            )
+        ]
+
+    def _remember_turn(self, minter: Minter) -> None:
+        """A later turn may come without this one's token: its gateway may have lost it, or never carry one."""
+        if kept_turns := self._engine.kept_turns:
+            earlier = {entry.placeholder for entry in self._inherited}
+            added = (entry for placeholder, entry in minter.entries.items() if placeholder not in earlier)
+            kept_turns.remember(added, self._tenant)
 
     def _existing(self) -> re.Pattern[str]:
         """Matches the placeholders that the content may hold already, which must stay as they are."""

@@ -45,7 +45,7 @@ class RecentMemory:
         with self._lock:
             return {key: self._entries[key] for key in keys if key in self._entries}
 
-    def remember(self, tenant: Tenant, entries: dict[str, bytes]) -> None:
+    def remember(self, tenant: Tenant, entries: dict[str, bytes], *, urgent: bool = False) -> None:
         with self._lock:
             self._entries.update(entries)
 

@@ -16,8 +16,8 @@ from tests.support.local_gateway import LocalGateway, answer_text, events_of, ro
 
 KEYS = '[[virtual_keys]]\nkey = "vk-one"\n[[virtual_keys]]\nkey = "vk-two"\n'
 WREN, OTTO = "wren@example.org", "otto@example.org"
-# Nothing but its label gives this away, so a later turn can hide it only by knowing the earlier one.
-VALUE = "plover" + "quay"
+# Only a label gives these away, and the sanitizer remembers no everyday word. So only a link can hide them again.
+VALUE, OTHER_VALUE = "umbrella", "kitchen"
 FIRST, AGAIN = f"DB_PASSWORD={VALUE}", f"Try {VALUE} again."
 
 
@@ -272,6 +272,17 @@ def test_a_chain_that_hid_nothing_goes_on_without_its_link(tmp_path, provider, s
         assert turn(client_of(gateway), "there", previous_response_id=first).output_text == "Hi there"
 
 
+def test_values_stay_hidden_though_the_gateway_has_lost_all_its_files(tmp_path, provider, sanitizer):
+    # The answer repeats nothing, so nothing is remembered for having been restored.
+    provider.script(lambda _: {"id": "resp_quiet", "output": []})
+    with LocalGateway(tmp_path, config_for(provider, sanitizer)) as gateway:
+        gateway.ask("DB_PASSWORD=teal" + "wharf", "responses")
+    shutil.rmtree(tmp_path / "gateway-state")
+    with LocalGateway(tmp_path, config_for(provider, sanitizer)) as gateway:
+        again = gateway.ask("Try tealwharf", "responses", previous_response_id="resp_quiet")
+    assert answer_text(again) == "Try tealwharf" and "tealwharf" not in provider.seen
+
+
 def test_a_state_folder_that_is_deleted_under_the_gateway_comes_back(tmp_path, provider, sanitizer):
     with LocalGateway(tmp_path, config_for(provider, sanitizer)) as gateway:
         first = gateway.ask(FIRST, "responses").json()["id"]
@@ -310,19 +321,22 @@ def test_a_conversation_remembers_turns_that_came_at_once(gateway, provider):
     conversation = gateway.http.post("/v1/conversations", json={}).json()["id"]
     values = [VALUE + letter for letter in "abcdef"]
     for _ in values:
-        # An echo would be restored, and the sanitizer would then know the values without the chain.
         provider.script(lambda _: {"output": []})
     with ThreadPoolExecutor(len(values)) as threads:
         for value in values:
             threads.submit(gateway.ask, f"DB_PASSWORD={value}", "responses", conversation=conversation)
-    assert gateway.ask(" ".join(values), "responses", conversation=conversation).status_code == 200
+    placeholders = " ".join(request.prompt for request in provider.requests[1:])
+    # Only the link can restore these, whatever else the sanitizer remembers.
+    provider.script(lambda _: {"content": [{"type": "text", "text": placeholders}]})
+    answer = answer_text(gateway.ask("Go on", "responses", conversation=conversation))
+    assert sorted(answer.split()) == [f"DB_PASSWORD={value}" for value in values]
     assert VALUE not in provider.seen
 
 
 @pytest.mark.parametrize("streamed", [False, True])
 @pytest.mark.parametrize("kind", [{"type": "item_reference"}, {}])
 def test_references_carry_the_values_of_every_turn_that_they_name(gateway, provider, streamed, kind):
-    values = {"msg_a": f"{VALUE}a", "msg_b": f"{VALUE}b"}
+    values = {"msg_a": VALUE, "msg_b": OTHER_VALUE}
     for name, value in values.items():
         event = {"type": "response.output_item.added", "item": {"id": name}}
         whole = {"id": f"resp_{name}", "output": [{"id": name}]}
@@ -334,4 +348,4 @@ def test_references_carry_the_values_of_every_turn_that_they_name(gateway, provi
         {"role": "user", "content": text},
     ]
     assert answer_text(gateway.ask("", "responses", input=items)) == text
-    assert VALUE not in provider.seen
+    assert VALUE not in provider.seen and OTHER_VALUE not in provider.seen

@@ -16,6 +16,10 @@ class Traits(NamedTuple):
     reasons: bool = False
     has_tools: bool = False
     is_embedding: bool = False
+    # The provider may put earlier turns before this one, which the body does not show.
+    may_continue: bool = False
+    # Other requests may be adding to the same history at this moment.
+    shares_history: bool = False
 
 
 def traits_of(body: Any) -> Traits:
@@ -40,11 +44,17 @@ def traits_of(body: Any) -> Traits:
         reasons=reasoning,
         has_tools=bool(body.get("tools")),
         is_embedding=embeds,
+        may_continue=state or any(map(_is_reference, _items(items))),
+        shares_history=bool(body.get("conversation")),
     )
 
 
 def _is_embedding(body: dict[str, Any]) -> bool:
     return "embed" in str(body["model"]).lower() or "encoding_format" in body or "dimensions" in body
+
+
+def _is_reference(item: Any) -> bool:
+    return at(item, "type") == "item_reference" or (isinstance(item, dict) and item.keys() == {"id"})
 
 
 def _may_compact(body: dict[str, Any]) -> bool:

@@ -8,9 +8,13 @@ that was restored within a word is also remembered with that word. The store nev
 What is remembered changes from one turn to the next, but the turns that have been sent must keep their bytes: a signed
 block or a prompt cache depends on them. So a conversation also stores, under a digest of its history, where it recalled
 values. Its next turn takes those places over, and looks up only what is new.
+
+A second memory of the same kind has the values of turns that a provider keeps, whether or not they were restored. It
+is asked only about a turn that continues such a history without bringing all of its mapping.
 """
 
 import hashlib
+import hmac
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
@@ -49,7 +53,8 @@ class MemoryStore(Protocol):
 
     def get(self, tenant: Tenant, keys: Sequence[str]) -> dict[str, bytes]: ...
 
-    def remember(self, tenant: Tenant, entries: dict[str, bytes]) -> None: ...
+    def remember(self, tenant: Tenant, entries: dict[str, bytes], *, urgent: bool) -> None:
+        """An urgent write may use the room that a store keeps in reserve."""
 
     def keep_turn(self, tenant: Tenant, key: str, sealed: bytes, *, may_be_signed: bool) -> None:
         """A failure is ignored: it can only change bytes, and hides no less."""
@@ -84,13 +89,18 @@ _RECALLED = msgspec.msgpack.Decoder(list[Recalled])
 
 
 class Memory:
-    def __init__(self, store: MemoryStore, keys: Keys) -> None:
-        self._store, self._key, self._seal = store, keys.memory_ids, Seal(keys.memory_seal)
+    def __init__(self, store: MemoryStore, keys: Keys, *, of_kept_turns: bool = False) -> None:
+        self._store, self._seal = store, Seal(keys.memory_seal)
+        self._key = (
+            hmac.digest(keys.memory_ids, b"kept turns", "sha256") if of_kept_turns else keys.memory_ids
+        )
+        # When the disk fills up, answers that are under way should still be restored. New requests can be refused.
+        self._is_urgent = not of_kept_turns
 
-    def remember(self, restored: Iterable[Entry], tenant: Tenant) -> None:
+    def remember(self, values: Iterable[Entry], tenant: Tenant) -> None:
         digest = _Digests(self._key, tenant)
         entries: dict[str, bytes] = {}
-        for entry in restored:
+        for entry in values:
             for before, term, after in _terms_to_remember(entry):
                 for first, run, edges in _runs(before, term, after):
                     key = digest("value", run)
@@ -98,7 +108,7 @@ class Memory:
                     entries[key] = self._seal.close(msgspec.msgpack.encode(trace), key.encode())
                     entries[digest("first", first)] = b"1"
         if entries:
-            self._store.remember(tenant, entries | {digest.anything: b"1"})
+            self._store.remember(tenant, entries | {digest.anything: b"1"}, urgent=self._is_urgent)
 
     def recall(
         self, document: Document, history: History, tenant: Tenant, *, goes_on: bool, may_be_signed: bool

@@ -21,9 +21,8 @@ class StoredMemory:
         found = self._store.get([prefix + key for key in keys])
         return {key.removeprefix(prefix): entry for key, entry in found.items()}
 
-    def remember(self, tenant: Tenant, entries: dict[str, bytes]) -> None:
-        # Nothing is restored without this, and answers that are under way should be when the disk fills up.
-        self._put(tenant, entries, self._settings.remembered_ttl_secs, urgent=True)
+    def remember(self, tenant: Tenant, entries: dict[str, bytes], *, urgent: bool) -> None:
+        self._put(tenant, entries, self._settings.remembered_ttl_secs, urgent=urgent)
 
     def keep_turn(self, tenant: Tenant, key: str, sealed: bytes, *, may_be_signed: bool) -> None:
         # A signature binds the history for as long as the conversation lasts, and a prompt cache for about an hour.
