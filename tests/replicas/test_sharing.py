@@ -77,8 +77,8 @@ def test_the_store_holds_no_plaintext_and_everything_expires(cluster):
     post(cluster.sanitizers[0], "/console/activity")
     assert "guillemot" in post(cluster.sanitizers[1], "/console/activity").text
     keys = store.keys()
-    assert len({key.split(b":")[1] for key in keys}) == 6, (
-        "mappings, digests, spans, chains, answers, activity"
+    assert len({key.split(b":")[1] for key in keys}) == 7, (
+        "mappings, digests, spans, chains, their list, answers, activity"
     )
     stored = repr(
         [(key, store.hgetall(key) if store.type(key) == b"hash" else store.get(key)) for key in keys]
