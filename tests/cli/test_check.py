@@ -59,7 +59,7 @@ def test_it_prints_the_policy_in_force(check, tmp_path):
     assert "CUSTOMER (2 terms)" in shown["Policy"]
     assert (
         shown["Profile coding-agents, for project coding"]
-        == "off IP_ADDRESS Attachments sent unread Unscreened media sent unread"
+        == "off IP_ADDRESS Attachments sent unread Unreadable files sent unread"
     )
     rule = shown["Rule no-cards, for org bank and model gpt-*, o3"]
     assert rule.startswith("block CREDIT_CARD")

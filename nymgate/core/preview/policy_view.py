@@ -81,7 +81,7 @@ def base_settings(policy: EffectivePolicy) -> dict[str, str]:
         "Placeholders": keyed if base.placeholders == "keyed" else "numbered",
         "Never hidden": listed,
         "Attachments": f"sent as sanitized text{painted}" if base.reads_attachments else "sent unread",
-        "Unscreened media": _MEDIA[base.unscreened_media],
+        "Unreadable files": _MEDIA[base.unscreened_media],
         "Tool arguments": restored if tools else "not restored",
         "Links": f"restored for {', '.join(('hosts in the request', *base.restore_link_hosts))}",
         "Note to the model": "added" if base.note else "left out",
