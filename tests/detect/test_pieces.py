@@ -36,6 +36,11 @@ def fragment(chance):
                 {"columns": ["mrn", "x"], "index": numbers, "data": [[n, "a"] for n in numbers]},
                 indent=count % 2 or None,
             ),
+            json.dumps(
+                {"data": [[n, "a"] for n in numbers * 2], "index": numbers, "columns": ["mrn", "x"]},
+                indent=count % 2 or None,
+            ),
+            "\n\nmrn\tward\tbed\n" + "".join(f"{n}\tEast\n" + "Night shift\n" * (n % 2) for n in numbers),
             json.dumps({"passport": numbers}),
             "\nINSERT INTO t (a, mrn, b) VALUES\n" + "".join(f"('x', '{n}', 1),\n" for n in numbers) + ";\n",
             "\n[['a', 'mrn', 'b'],\n" + "".join(f"['x', '{n}', 1],\n" for n in numbers) + "]\n",
@@ -84,6 +89,34 @@ def test_pieces_equal_a_plain_scan_with_the_tagger(seed, monkeypatch):
     chance = random.Random(seed)
     text = "".join(fragment(chance) for _ in range(10))
     assert merged(in_pieces(bundled(), text)) == merged(whole(bundled(), text))
+
+
+def encoded(text):
+    return base64.b64encode(text.encode()).decode()
+
+
+PLAIN = "The parcel left the depot on time. " * 400
+LONG_TABLE = "ward,mrn\n" + "East wing,\n" * 1_500 + "West,447120\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "types"),
+    [
+        (f"See {encoded(PLAIN)} and ask tove@example.org", ["EMAIL_ADDRESS"]),
+        (f"See {encoded(LONG_TABLE)}, {encoded(PLAIN)}.", ["ID_NUMBER"]),
+        (json.dumps({"file": base64.encodebytes(LONG_TABLE.encode()).decode()}), ["ID_NUMBER"]),
+        (encoded(f"Inside: {encoded(PLAIN + 'tove@example.org')}"), ["EMAIL_ADDRESS"]),
+        (f"API_TOKEN={encoded(PLAIN)}\n", ["SECRET"]),
+    ],
+    ids=["harmless", "table", "wrapped", "nested", "labelled"],
+)
+def test_long_base64_is_scanned_in_pieces_of_its_text(text, types, monkeypatch):
+    monkeypatch.setattr(pieces, "PIECE_LENGTH", 3_000)
+    monkeypatch.setattr(pieces, "_LONGEST_ENCODED", 12_000)
+    found = in_pieces(patterns_only(), text)
+    assert [span.entity_type for span in found] == types
+    assert found == whole(patterns_only(), text)
+    assert max(len(piece.text) for piece in split(text)) < 15_000
 
 
 def test_margin_covers_what_the_tagger_sees():

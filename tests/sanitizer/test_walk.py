@@ -72,6 +72,20 @@ def test_what_a_tool_returns_is_data_whatever_its_keys(local, record):
         assert (hidden.count(CARD), f"file-{CARD}" in hidden, NAME in hidden) == (1, True, False)
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"data": [[447120, 447100]], "columns": ["mrn", "fee"]},
+        {"fields": [{"name": "mrn"}, {"name": "fee"}], "rows": [["447120", 447100], None]},
+        {"values": [["mrn", "fee"], ["447120", "447100"]]},
+    ],
+)
+def test_a_cell_of_a_table_in_data_has_its_columns_name_as_context(tmp_path, table):
+    local = Local(tmp_path, finds={r"(?<=^mrn: ).+": "ID_NUMBER"})
+    hidden = json.dumps(local.hide(table))
+    assert ("447120" in hidden, "447100" in hidden, "mrn" in hidden) == (False, True, True)
+
+
 def test_a_rerank_document_keeps_its_text_when_its_image_is_withheld(tmp_path):
     local = Local(tmp_path, STRIP)
     hidden = local.hide({"model": "m", "documents": [{"text": f"By {NAME}", "image": PIXELS}]})

@@ -2,13 +2,16 @@
 
 A piece must give the same spans as the whole does there. So it reads a margin on either side, it is given the
 header of a table that it begins in, and no cut falls inside what has to be read whole, such as a key or base64.
+A very long stretch of base64 is decoded here instead, and its text is cut in the same way.
 """
 
+import base64
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from operator import itemgetter
+from functools import partial
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from .patterns.rule import Text
@@ -18,12 +21,15 @@ from .patterns.tables import find_tables
 from .patterns.tables.table import Table
 from .reading import Reading
 from .span import Span
-from .view import Range, united
+from .view import Range, View, united
 
 # Lengths count the characters of the text as it is read, as the detectors' reach does.
 PIECE_LENGTH = 32_000
 MARGIN = 2_048
 _LONGEST_EXTENSION = 8_000
+_LONGEST_ENCODED = 256_000
+# Takes the place of such a stretch after its first characters, where a label or a prefix may make it a secret.
+_BLOB, _KEPT_OF_ENCODED = base64.b64encode(b"\x86\x48\xa7" * 60).decode(), 16
 _TRAILING_PUNCTUATION = 4
 _TOKEN = re.compile(r"""[^\s"'`<>,;]*""")
 
@@ -38,11 +44,13 @@ class Piece:
     """The piece answers for the spans that start in this range of `text`."""
     _token_end: int | None = None
     """Where, in the whole, the token ends that the end of `text` cuts through."""
+    _place: Callable[[list[Span]], list[Span]] | None = None
+    """For a piece that was made from another: takes its spans on to the text that the other was cut from."""
 
     def adopt(self, spans: Iterable[Span]) -> list[Span]:
         """Of the spans found in `text`, those that this piece answers for, as spans of the whole."""
         if self._end is None:
-            return list(spans)
+            return self._place(list(spans)) if self._place else list(spans)
         adopted = []
         for start, end, entity_type, score in spans:
             if self._start <= start < self._end:
@@ -65,13 +73,14 @@ class Bounds(NamedTuple):
     end: int
     right: int
     token_end: int | None
+    closing: str
+    """Names the columns of a table that has them after its rows."""
 
     def piece_of(self, text: str) -> Piece:
         header = self.lead_in + text[slice(*self.header)] + self.blank_row
         shift = self.left - len(header)
-        return Piece(
-            header + text[self.left : self.right], shift, self.start - shift, self.end - shift, self.token_end
-        )
+        read = header + text[self.left : self.right] + self.closing
+        return Piece(read, shift, self.start - shift, self.end - shift, self.token_end)
 
 
 def find_bounds(text: str) -> list[Bounds]:
@@ -82,7 +91,35 @@ def find_bounds(text: str) -> list[Bounds]:
 
 def split(text: str, bounds_of: Callable[[str], list[Bounds]] = find_bounds) -> list[Piece]:
     bounds = bounds_of(text) if len(text) > PIECE_LENGTH + 2 * MARGIN else []
-    return [each.piece_of(text) for each in bounds] or [Piece(text)]
+    if not bounds:
+        return [Piece(text)]
+    return [part for each in bounds for part in _decoded(each.piece_of(text), bounds_of)]
+
+
+def _decoded(piece: Piece, bounds_of: Callable[[str], list[Bounds]]) -> Iterator[Piece]:
+    """The piece without its very long stretches of base64, and the pieces of the texts that they hold."""
+    if len(piece.text) <= _LONGEST_ENCODED:
+        yield piece
+        return
+    reading = Reading(piece.text)
+    sent, seen, position = [], [], 0
+    for run in reading.decoded_runs:
+        if run.decoded and run.end - run.start > _LONGEST_ENCODED:
+            start, end = reading.view.original(run.start, run.end)
+            sent += [piece.text[position:start], piece.text[start:end]]
+            seen += [sent[-2], reading.text[run.start : run.start + _KEPT_OF_ENCODED] + _BLOB]
+            position = end
+            for inner in split(run.decoded, bounds_of):
+                yield Piece(inner.text, _place=partial(_over_all_of, (start, end), inner, piece))
+    rest = piece.text[position:]
+    view = View("".join(seen) + rest, [*sent, rest], [*seen, rest])
+    yield Piece(view.text, _place=lambda spans: piece.adopt(view.spans_in_original(spans)))
+
+
+def _over_all_of(encoded: Range, inner: Piece, outer: Piece, spans: list[Span]) -> list[Span]:
+    """Base64 is hidden whole."""
+    best = {each.entity_type: each.score for each in sorted(inner.adopt(spans), key=attrgetter("score"))}
+    return outer.adopt(Span(*encoded, *kind) for kind in best.items())
 
 
 class _Cutter:
@@ -90,8 +127,9 @@ class _Cutter:
         self._reading = reading
         self._text = text = reading.text
         self._tables = sorted(find_tables(Text(reading.for_patterns())), key=lambda table: table.header)
+        closings = [(table.rows[-1][1], table.closed_at) for table in self._tables if table.closing]
         self._uncut = united(
-            [*reading.encoded, *key_blocks(text), *(secret_data(text) if "Secret" in text else ())]
+            [*reading.encoded, *closings, *key_blocks(text), *(secret_data(text) if "Secret" in text else ())]
         )
         self._token_end = 0
 
@@ -102,6 +140,9 @@ class _Cutter:
             end = self._next_cut(end)
             left, header, blank_row = self._left_edge(start)
             right, token_end = self._right_edge(end)
+            closing = ""
+            if (table := self._table_at(end - 1)) and table.closing:
+                right, token_end, closing = end, 0, table.closing
             yield Bounds(
                 self._lead_in(header, left),
                 header,
@@ -111,6 +152,7 @@ class _Cutter:
                 self._sent(end),
                 self._sent(right),
                 self._sent(token_end) if token_end > right else None,
+                closing,
             )
 
     def _sent(self, position: int) -> int:

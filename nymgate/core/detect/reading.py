@@ -33,6 +33,7 @@ class Inset(NamedTuple):
 class Reading:
     insets: Sequence[Inset] = ()
     blobs: Sequence[Run] = ()
+    decoded_runs: Sequence[Run] = ()
     encoded: Sequence[Range] = ()
     """The blobs and the encoded insets, in order."""
     lead_ins: Sequence[LeadIn] = ()
@@ -105,6 +106,7 @@ class Reading:
         insets = list(self.insets)
         encoded = [(run.start, run.end) for run in runs]
         self.blobs = [run for run in runs if run.decoded is None]
+        self.decoded_runs = [run for run in runs if run.decoded]
         insets += (Inset(run.decoded, partial(self._all_of, [run[:2]])) for run in runs if run.decoded)
         if "=?" in text:
             for header in find_encoded_headers(text):

@@ -19,6 +19,7 @@ from nymgate.core.attachments.tasks import spaced
 from nymgate.core.refusals import MAX_DEPTH
 
 from . import media
+from .columns import column_labels
 from .dialects import (
     TABLE,
     common,
@@ -208,6 +209,8 @@ class Document:
                 raise refusals.too_deep()
             if role is Role.OPAQUE:
                 _check_depth(value, depth)
+            elif kind is list and role is Role.DATA and value and type(value[0]) is list:
+                self._table(value, column_labels(holder, value), field, depth + 1)
             elif kind is list:
                 for index in range(len(value)):
                     self._walk(value, index, role, field, depth + 1)
@@ -347,6 +350,15 @@ class Document:
         for key in node:
             self._key(node, key)
             self._walk(node, key, Role.DATA, f"{field} {key}" if field and key in _VAGUE_KEYS else key, depth)
+
+    def _table(self, rows: list[Any], labels: dict[int, str], field: str, depth: int) -> None:
+        for number, row in enumerate(rows):
+            if labels and type(row) is list and depth < MAX_DEPTH:
+                for index, cell in enumerate(row):
+                    label = labels.get(index, field)
+                    self._walk(row, index, Role.DATA, field if cell == label else label, depth + 1)
+            else:
+                self._walk(rows, number, Role.DATA, field, depth)
 
     def _key(self, holder: dict[str, Any], key: str) -> None:
         self.leaves.append(Leaf(holder, key, Kind.KEY, key, "" if _is_field_name(key) else key))

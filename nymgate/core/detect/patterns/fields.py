@@ -39,7 +39,7 @@ _ADDRESS_FIELD = re.compile(
 _THING_NAME = re.compile(r"(?<=[a-z_])(?<!user)(?<!user_)full")
 _STAND_INS = words(
     """string str text none null nan nil true false unknown na n/a optional required varchar yes no tbd test any
-    name undefined number int integer"""
+    name undefined number int integer total totals subtotal"""
 )
 # `CharField` and `DisplayName` are code. Field and Springfield are people.
 _TYPE_NAME = re.compile(r"\w*[a-z](?:Field|Name|Type|String|Str)")

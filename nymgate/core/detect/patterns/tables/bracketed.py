@@ -22,13 +22,17 @@ _INSERT = re.compile(r"(?:insert|replace)\s[^();]{1,120}\(([^();]{1,4000})\)\s*v
 _NAME = r"""["']([^"'\n]{0,64}+)["']"""
 _NAMES = re.compile(rf"\[\s{{0,80}}(?:{_NAME}(?:,\s{{0,80}}|\s{{0,80}}(?=\]))){{2,200}}+\]")
 _DESCRIBED_NAMES = re.compile(r"""\[\s{0,80}(?:\{\s{0,80}"name":[^{}]{1,200}+\},?\s{0,80}){2,200}+\]""")
-_ENDS_NAMES = re.compile(r"""\],\s{0,80}(?:[\[(]|["'](?:index|data|rows|values|records|results)\b)""").search
+_HAS_ROWS = re.compile(r"(?:\],|: ?\[)\s{0,80}[\[(]").search
 _NAME_IN_LIST, _DESCRIBED_NAME = re.compile(_NAME), re.compile(f'"name": ?{_NAME}')
-# From the names to the first row: the rows follow in the same list, or under a key, perhaps after pandas' index.
-_TO_ROWS = re.compile(
-    r""",(?:\s{0,80}["']index["']: ?\[[^\[\]]*+\],)?"""
-    r"""(?:\s{0,80}["'](?:data|rows|values|records|results)["']: ?\[)?(?=\s{0,80}[\[(])"""
-)
+COLUMNS_KEYS = ("columns", "column_names", "columnNames", "cols", "fields", "header", "headers")
+_ROWS_KEY = r"""["'](?:data|rows|values|records|results)["']: ?\[(?=\s{0,80}[\[(])"""
+# What may stand between the names and the rows, such as a count or pandas' index
+_OTHER_KEYS = r"""(?:\s{0,80}["']\w{1,40}["']: ?(?:\[[^\[\]]*+\]|[^,\[\]{}]{1,200}+),){0,8}?\s{0,80}"""
+# From the names to the first row, which follows in the same list or under a key
+_TO_ROWS = re.compile(rf",(?:(?=\s{{0,80}}[\[(])|{_OTHER_KEYS}{_ROWS_KEY})")
+_OPENS_ROWS = re.compile(_ROWS_KEY)
+_TO_NAMES = re.compile(rf"""\s{{0,80}}\],{_OTHER_KEYS}["'](?:{"|".join(COLUMNS_KEYS)})["']: ?""")
+_NAME_LISTS = ((_NAMES, _NAME_IN_LIST), (_DESCRIBED_NAMES, _DESCRIBED_NAME))
 
 # A column of its own under a key, as a list or by index
 _COLUMN = re.compile(r"""["']?: ?[\[{]""")
@@ -47,8 +51,9 @@ _HTML_CELL = re.compile(r"<t[dh][^<>]*+>\s*+(?:<[^/<>]*+>)*+([^<]*+)")
 def read_bracketed(text: Text) -> Iterator[Table]:
     if "(" in text.string and "values" in text.lower:
         yield from _inserts(text)
-    if "]" in text.string and _ENDS_NAMES(text.string):
+    if "]" in text.string and _HAS_ROWS(text.string):
         yield from _lists(text.string)
+        yield from _lists_before_names(text.string)
     if ":" in text.string and _OPENS_COLUMN(text.string):
         yield from _columns_under_keys(text)
     if "<" in text.string and "<tr" in text.string:
@@ -66,7 +71,7 @@ def _inserts(text: Text) -> Iterator[Table]:
 
 
 def _lists(text: str) -> Iterator[Table]:
-    for names, name in ((_NAMES, _NAME_IN_LIST), (_DESCRIBED_NAMES, _DESCRIBED_NAME)):
+    for names, name in _NAME_LISTS:
         position = 0
         while header := names.search(text, position):
             position = header.end()
@@ -75,6 +80,24 @@ def _lists(text: str) -> Iterator[Table]:
             if lead and any(columns) and (rows := consecutive(_ROW, text, lead.end())):
                 position = rows[-1][1]
                 yield Table(header.span(), columns, rows, partial(_cells, _ROW, _CELL, text), ",[0],")
+
+
+def _lists_before_names(text: str) -> Iterator[Table]:
+    position = 0
+    while opening := _OPENS_ROWS.search(text, position):
+        rows = consecutive(_ROW, text, opening.end())
+        position = rows[-1][1] if rows else opening.end()
+        if not rows or not (lead := _TO_NAMES.match(text, position)):
+            continue
+        for names, name in _NAME_LISTS:
+            if (listed := names.match(text, lead.end())) and any(
+                columns := kinds_of(name.findall(listed[0]))
+            ):
+                cells, closing = (
+                    partial(_cells, _ROW, _CELL, text),
+                    f'],"columns":{" ".join(listed[0].split())}',
+                )
+                yield Table(opening.span(), columns, rows, cells, "[0],", closing, listed.end())
 
 
 def _columns_under_keys(text: Text) -> Iterator[Table]:

@@ -5,7 +5,7 @@ from functools import cache
 
 from nymgate.core.detect.view import Range
 
-from .columns import HEADER_CELL, is_heading, kinds_of
+from .columns import HEADER_CELL, cell_type, is_heading, kinds_of
 from .table import Table, consecutive
 
 _DELIMITERS = "\t|│;,"
@@ -46,20 +46,31 @@ def read_delimited(text: str, start: int, end: int) -> Table | None:
         # The header, or a row, may end in one delimiter more than the other.
         if len(found) == len(names) + 1 and found[-1][0] == found[-1][1]:
             return found[:-1]
-        return [*found, (cells_end, cells_end)] if len(found) == len(names) - 1 and not names[-1] else found
+        # Tabs at a line's end are often trimmed.
+        if delimiter == "\t" or (len(found) == len(names) - 1 and not names[-1]):
+            return found + [(cells_end, cells_end)] * (len(names) - len(found))
+        return found
 
     def is_record(row: re.Match[str]) -> bool:
         values = [text[slice(*cell)] for cell in cells(*row.span("cells"))]
-        suspects = values if row["blank"] else values[named[0] : named[0] + 1]
-        return len(values) == len(columns) and not any(
-            len(each) < 64 and is_heading(each) for each in suspects
-        )
+        suspects = values if row["gap"] else values[named[0] : named[0] + 1]
+        if any(len(each) < 64 and is_heading(each) for each in suspects):
+            return False
+        if any(kind and cell_type(kind, each, False) for kind, each in zip(columns, values, strict=False)):
+            return True
+        if row["gap"] and delimiter == "\t":
+            # It may begin another table, whose header has no digit.
+            is_full = row["cells"].count("\t") >= named[-1]
+            if not is_full or (row["gap"].strip() and not any(map(str.isdigit, row["cells"]))):
+                return False
+        return len(values) == len(columns)
 
     def goes_on(row: re.Match[str]) -> bool:
-        """After a blank line, a sentence or another table may begin."""
-        return not row["blank"] or (
-            is_record(row) and (", " in line or not re.match(r"[^,\"]*, ", row["cells"]))
-        )
+        """After a gap, a sentence or another table may begin."""
+        if not row["gap"]:
+            return True
+        is_sentence = delimiter != "\t" and ", " not in line and re.match(r"[^,\"]*, ", row["cells"])
+        return not is_sentence and is_record(row)
 
     position = rule.end() if rule else end + 1
     pattern = _row_pattern(delimiter)
@@ -86,8 +97,10 @@ def _names(text: str, delimiter: str, start: int, end: int) -> list[str]:
 def _row_pattern(delimiter: str) -> re.Pattern[str]:
     mark = re.escape(delimiter)
     cell = rf'(?:"(?:[^"]{{1,64}}+|""){{0,2000}}+"(?=[{mark}\r\n]|\Z)|[^{mark}\r\n]*+)'
+    # In a document's table, a row of one cell, a subheading or a page's footer may stand between two rows.
+    gap = r"(?:[^\t\r\n]{0,120}+\r?\n){0,8}?" if delimiter == "\t" else r"(?: *+\r?\n){0,3}"
     return re.compile(
-        r"(?P<blank>(?: *+\r?\n){0,3})(?:(?:\+[-+=]++|├[\u2500-\u257f]++)\r?\n)?"
+        rf"(?P<gap>{gap})(?:(?:\+[-+=]++|├[\u2500-\u257f]++)\r?\n)?"
         rf"(?P<cells>{cell}(?:{mark}{cell}){{1,400}}+)(?:\r?\n|\Z)"
     )
 

@@ -19,6 +19,10 @@ class Table(NamedTuple):
     """Those of the row with this start and end."""
     blank_row: str
     """With this after the header, any of the rows can follow, and reads as it does in the whole table."""
+    closing: str = ""
+    """Where the columns are named after the rows: what must follow any of the rows, in place of the rest."""
+    closed_at: int = 0
+    """Where those names end."""
 
 
 def consecutive(
