@@ -154,6 +154,8 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--presidio", nargs=2, metavar=("PYTHON", "SPACY_MODEL"))
     arguments = parser.parse_args()
+    if missing := files.missing_fonts():
+        parser.error(f"these fonts are not installed: {', '.join(sorted(missing))}")
     chosen = list(samples(arguments.data, arguments.each, arguments.seed))
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))

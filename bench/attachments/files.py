@@ -3,6 +3,8 @@
 import html
 import io
 import random
+import re
+import subprocess
 from email.message import EmailMessage
 
 import docx
@@ -16,6 +18,7 @@ from playwright.sync_api import Browser
 from .samples import Sample
 
 _FONTS = ("DejaVu Sans", "Liberation Serif", "Liberation Sans", "Open Sans", "Noto Serif", "Liberation Mono")
+_JAPANESE_FONT = "Noto Sans CJK JP"
 _THEMES = (("#fff", "#111"), ("#1e1e1e", "#d4d4d4"), ("#f6f3ea", "#555"), ("#002b36", "#93a1a1"))
 _PROSE_LAYOUTS = (
     "main { max-width: 46em }",
@@ -24,9 +27,20 @@ _PROSE_LAYOUTS = (
     "p { max-width: 30em; padding: .6em 1em; border-radius: 1em; background: #8883 }"
     "p:nth-child(even) { margin-left: 9em }",
 )
-_TABLE_LAYOUTS = ("td { border: 1px solid #888 }", "tr:nth-child(even) { background: #8882 }", "")
+_TABLE_LAYOUTS = (
+    "td { border: 1px solid #888 }",
+    "tr:nth-child(even) { background: #8882 }",
+    "",
+    "table { max-width: 52em } td { white-space: normal; border: 1px solid #888 }",
+)
 SCAN_DPI = 200
 _SIDES = ("top", "right", "bottom", "left")
+
+
+def missing_fonts() -> set[str]:
+    """Chromium would use another in their place, and say nothing."""
+    listed = subprocess.run(["fc-list", ":", "family"], capture_output=True, text=True, check=True).stdout
+    return {*_FONTS, _JAPANESE_FONT} - set(re.split("[,\n]", listed))
 
 
 def markup(sample: Sample) -> str:
@@ -41,7 +55,7 @@ def _page(sample: Sample, chance: random.Random, pixels: int, theme: tuple[str, 
     layout = chance.choice(_PROSE_LAYOUTS if sample.shape == "prose" else _TABLE_LAYOUTS)
     return f"""<meta charset=utf-8><style>
         body {{ margin: 2em; font: {pixels}px/{chance.choice((1.25, 1.5))} "{chance.choice(_FONTS)}",
-                "Noto Sans CJK JP"; background: {theme[0]}; color: {theme[1]} }}
+                "{_JAPANESE_FONT}"; background: {theme[0]}; color: {theme[1]} }}
         table {{ border-collapse: collapse; font: inherit }} td {{ padding: .3em .8em; white-space: nowrap }}
         p {{ margin: 0 0 1.3em }} {layout}</style><main>{markup(sample)}</main>"""
 

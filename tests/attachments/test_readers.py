@@ -14,6 +14,7 @@ import pytest
 from openpyxl.comments import Comment
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
+from pptx.enum.shapes import PROG_ID
 
 from nymgate.core.attachments import limits
 from nymgate.core.attachments.model import Gap
@@ -75,6 +76,122 @@ def test_a_paragraph_beside_a_table_stays_whole_and_a_tables_long_cells_stay_apa
     assert read(pdf(long_cells)).text.splitlines() == [
         f"{line}\t9.50" for line in textwrap.wrap(LEFT, 32)[:3]
     ]
+
+
+def table_of(rows, padding, title=""):
+    """A line break in a cell is where it wraps."""
+
+    def page(canvas):
+        canvas.drawString(72, 722, title)
+        top = 700
+        for row in rows:
+            for across, cell in enumerate(row):
+                for down, line in enumerate(cell.split("\n")):
+                    canvas.drawString(72 + 90 * across, top - 14 * down, line)
+            top -= 14 * (1 + max(cell.count("\n") for cell in row)) + padding
+
+    return pdf(page)
+
+
+@pytest.mark.parametrize("padding", [0.5, 8])
+def test_the_lines_of_a_wrapped_cell_are_joined(padding):
+    rows = [
+        ["Name", "Customer\nnumber", "Mail", "Fee"],
+        ["Bruno van\nQuillfeather", "447120", "bq@example.\norg", "7.00"],
+        ["Bo Chen", "447121", "b@web.de", "9.00"],
+    ]
+    assert read(table_of(rows, padding, "These are the customers who paid")).text.splitlines() == [
+        "These are the customers who paid",
+        "Name\tCustomer number\tMail\tFee",
+        "Bruno van Quillfeather\t447120\tbq@example.org\t7.00",
+        "Bo Chen\t447121\tb@web.de\t9.00",
+    ]
+
+
+@pytest.mark.parametrize("padding", [0, 8])
+def test_a_row_with_empty_cells_is_no_wrapped_line(padding):
+    rows = [
+        ["Name", "Town", "Fee"],
+        ["Maren Tolva", "Ely", "7.00"],
+        ["Bo Chen", "", ""],
+        ["Al", "Ayr", "1"],
+    ]
+    assert read(table_of(rows, padding)).text.splitlines() == ["\t".join(row).rstrip() for row in rows]
+
+
+def test_a_raised_number_does_not_join_the_value_before_it():
+    def page(canvas):
+        line = canvas.beginText(72, 700)
+        for text, size, rise in (("SSN 536-22-8741", 12, 0), ("12", 8, 4), (", room 10", 12, 0), ("6", 8, 0)):
+            line.setFont("Helvetica", size)
+            line.setRise(rise)
+            line.textOut(text)
+        canvas.drawText(line)
+
+    document = docx.Document()
+    paragraph = document.add_paragraph("SSN 536-22-8741")
+    paragraph.add_run("12").font.superscript = True
+    paragraph.add_run(", room 106")
+    assert read(pdf(page)).text == read(saved(document)).text == "SSN 536-22-8741^12, room 106\n"
+
+
+def test_a_word_documents_clauses_keep_their_numbers():
+    def level(number, form, text):
+        settings = f'<w:start w:val="1"/><w:numFmt w:val="{form}"/><w:lvlText w:val="{text}"/>'
+        return f'<w:lvl w:ilvl="{number}">{settings}</w:lvl>'
+
+    scheme, restart = '<w:abstractNumId w:val="90"/>', '<w:startOverride w:val="14"/>'
+    numbering = (
+        f'<w:abstractNum w:abstractNumId="90">{level(0, "upperRoman", "%1.")}{level(1, "lowerLetter", "%1(%2)")}'
+        f'</w:abstractNum><w:num w:numId="90">{scheme}</w:num>'
+        f'<w:num w:numId="91">{scheme}<w:lvlOverride w:ilvl="0">{restart}</w:lvlOverride></w:num></w:numbering>'
+    )
+    document = docx.Document()
+    document.add_paragraph("x", "List Bullet")
+    for list_id, depth in ((90, 0), (90, 1), (90, 1), (0, 0), (90, 0), (90, 1), (91, 0), (91, 0)):
+        settings = document.add_paragraph("x")._p.get_or_add_pPr().get_or_add_numPr()
+        settings.get_or_add_numId().val, settings.get_or_add_ilvl().val = list_id, depth
+    change = {"word/numbering.xml": lambda xml: xml.replace(b"</w:numbering>", numbering.encode())}
+    numbers = read(with_members(saved(document), change)).text.split("x\n")
+    assert numbers == ["- ", "I. ", "I(a) ", "I(b) ", "", "II. ", "II(a) ", "XIV. ", "XV. ", ""]
+
+
+def test_a_slides_labels_stand_beside_their_values_and_an_embedded_workbook_is_read():
+    deck, book = pptx.Presentation(), openpyxl.Workbook()
+    shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    for text, left, top in (("447120", 500, 10), ("Ward", 0, 200), ("MRN", 0, 0), ("East\nWest", 500, 200)):
+        shapes.add_textbox(left, top, 400, 100).text_frame.text = text
+    book.active.append(["Fee", 7])
+    shapes.add_ole_object(io.BytesIO(saved(book)), PROG_ID.XLSX, 0, 900)
+    assert read(saved(deck)).text.startswith(
+        "[Slide 1]\nMRN\t447120\nWard\nEast\nWest\n\n[Sheet: Sheet]\nFee\t7\n"
+    )
+
+
+def test_a_sheets_tables_stay_apart_and_amounts_keep_their_currency():
+    book = openpyxl.Workbook()
+    for row in ([], ["Fee", 7.5, 8, 9], [], [], ["MRN"]):
+        book.active.append(row)
+    for cell, layout in (("B2", "#,##0.00 [$€-407]"), ("C2", '"$"#,##0'), ("D2", "[$-407]0.0")):
+        book.active[cell].number_format = layout
+    assert read(saved(book)).text == "[Sheet: Sheet]\nFee\t7.5 €\t8 $\t9\n\nMRN\n"
+
+
+@pytest.mark.parametrize(
+    ("charset", "encoding", "is_read"),
+    [
+        ("us-ascii", "utf-8", True),
+        ("cp1252", "cp1252", True),
+        ("utf-8", "cp1252", False),
+        ("odd", "utf-8", False),
+    ],
+)
+def test_a_mail_in_another_charset_than_it_names_is_not_garbled(charset, encoding, is_read):
+    reading = read(f"To: a@b.de\nContent-Type: text/plain; charset={charset}\n\nJörg".encode(encoding))
+    assert ("Jörg" in reading.text, [gap.matters for gap in reading.gaps]) == (
+        is_read,
+        [] if is_read else [True],
+    )
 
 
 def test_short_lines_are_not_joined():
@@ -170,7 +287,7 @@ def test_a_workbook_shows_numbers_as_they_are_formatted():
     hidden["B900"].comment = Comment("Ask Bo", "Cy")
     assert read(saved(book)).text == (
         "[Sheet: Sheet]\n078-05-1120\t02134\t(415) 555-0132\t0.3\t25%\t1984-03-09\tTRUE\t1000000000000001\n"
-        "\n[Sheet: Staff]\n\ttwo lines\t=1+1\n\n[Comments]\nAsk Bo\n"
+        "\n[Sheet: Staff]\n\ttwo lines\t=1+1\n\n[Comments]\nB900: Ask Bo\n"
     )
 
 

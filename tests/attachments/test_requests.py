@@ -3,6 +3,7 @@
 import base64
 import json
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -15,6 +16,7 @@ from nymgate.contract.envelopes import Tenant
 from nymgate.core.attachments import tasks
 from tests.attachments.files import WAVE, data_url, encoded, mail, pdf, png
 from tests.sanitizer.harness import EMAIL, NAME, OTHER, PLACEHOLDER, Local, chat, placeholder_of
+from tests.support.services import BIN
 
 PDF = pdf(f"Pay {NAME}")
 URL, BARE = data_url(PDF), encoded(PDF)
@@ -251,6 +253,21 @@ def test_a_replay_gives_the_same_bytes_and_runs_no_task(tmp_path, monkeypatch):
     # Nor does its speed tell another tenant what this one has sent.
     local.sanitize(body, tenant={"org": "other"})
     assert len(ran) == 4
+
+
+def test_purge_erases_what_was_read_for_that_tenant(tmp_path):
+    local = Local(tmp_path)
+    for org in ("gone", "kept"):
+        local.sanitize(user({"type": "document", "source": SOURCE}), tenant={"org": org})
+    (tmp_path / "config.toml").write_text('[sanitizer]\nstate_dir = "."')
+    subprocess.run(
+        [BIN / "nymgate", "purge", "--config", tmp_path / "config.toml", "--org", "gone"], check=True
+    )
+    digest = tasks.ReadFile(tasks.File(BARE, "application/pdf")).digest
+    assert [bool(local.jobs.engine.shelf(Tenant(org=org)).get(digest)) for org in ("gone", "kept")] == [
+        False,
+        True,
+    ]
 
 
 def test_the_cache_shows_nothing_even_to_the_holder_of_the_key(tmp_path):

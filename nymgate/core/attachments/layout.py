@@ -12,7 +12,8 @@ from itertools import groupby
 from operator import attrgetter
 from statistics import median
 
-from msgspec import Struct
+from .fragments import UNSPACED, Cell, Fragment, is_full, joint
+from .wrapped_cells import with_whole_rows
 
 # Distances are in heights of a line.
 CELL_GAP = 0.9
@@ -23,25 +24,8 @@ _PROSE_LENGTH = 9
 _COLUMN_LINES = 3
 _MAX_COLUMNS = 6
 
-_UNSPACED = "\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef"
-_is_unspaced = re.compile(f"[{_UNSPACED}]").match
-_first_word = re.compile(f"[{_UNSPACED}].?|[^ {_UNSPACED}]*").match
-_has_words = re.compile(rf" \S+ \S+ \S|[{_UNSPACED}]{{4}}").search
+_has_words = re.compile(rf" \S+ \S+ \S|[{UNSPACED}]{{4}}").search
 _starts_an_item = re.compile(r"[-*•#>$] |\d{1,2}[.)] [A-Z]|[A-Z][\w'/ -]{0,24}: |[A-Z][A-Z_\d]+=").match
-
-
-class Fragment(Struct, gc=False):
-    text: str
-    left: float
-    top: float
-    right: float
-    bottom: float
-    # Its offset in the page's text, once that is arranged.
-    start: int = 0
-
-    @property
-    def height(self) -> float:
-        return self.bottom - self.top
 
 
 Row = list[Fragment]
@@ -127,22 +111,11 @@ def _is_prose(fragment: Fragment) -> bool:
     return is_long and bool(_has_words(fragment.text))
 
 
-class _Cell(Struct, gc=False):
-    """Fragments with no wide gap between them, and those of the lines that it wraps onto."""
-
-    # Each after what separates it from the one before.
-    parts: list[tuple[str, Fragment]]
-    # Its last line so far, as one.
-    line: Fragment
-    left: float
-    top: float
-
-
 def _separated(rows: list[Row]) -> Iterator[tuple[str, Fragment]]:
     """Each fragment, after what separates it from the one before."""
-    above: list[_Cell] = []
-    heading: list[_Cell] = []
-    for cells in _unwrapped([_cells(row) for row in rows]):
+    above: list[Cell] = []
+    heading: list[Cell] = []
+    for cells in _unwrapped(with_whole_rows([_cells(row) for row in rows])):
         if len(cells) == 1 or len(cells) > len(heading):
             heading = cells
         before, last = _line_end(above, cells), 0
@@ -153,12 +126,12 @@ def _separated(rows: list[Row]) -> Iterator[tuple[str, Fragment]]:
         above = cells
 
 
-def _cells(row: Row) -> list[_Cell]:
-    cells: list[_Cell] = []
+def _cells(row: Row) -> list[Cell]:
+    cells: list[Cell] = []
     for each in row:
         line = cells[-1].line if cells else None
         if line is None or each.left - line.right > CELL_GAP * min(each.height, line.height):
-            cells.append(_Cell([("", each)], each, each.left, each.top))
+            cells.append(Cell([("", each)], each, each.left, each.top))
             continue
         space = " " * (abs(each.left - line.right) > _WORD_GAP * each.height)
         cells[-1].parts.append((space, each))
@@ -166,7 +139,7 @@ def _cells(row: Row) -> list[_Cell]:
     return cells
 
 
-def _unwrapped(rows: list[list[_Cell]]) -> list[list[_Cell]]:
+def _unwrapped(rows: list[list[Cell]]) -> list[list[Cell]]:
     """Moves each wrapped line up into the cell where its paragraph began, whatever stands beside it."""
     # By where lines start, since a pane, a quotation or a chat's bubble has a margin of its own.
     step = 3 * median(row[0].line.height for row in rows) or 1
@@ -175,9 +148,9 @@ def _unwrapped(rows: list[list[_Cell]]) -> list[list[_Cell]]:
         for indent in ((line.left - step / 2) // step, (line.left + step / 2) // step):
             margins[indent] = max(margins.get(indent, line.right), line.right)
 
-    kept: list[list[_Cell]] = []
+    kept: list[list[Cell]] = []
     # The cells whose last line may go on, each with the lines that are level with it.
-    unfinished: list[tuple[_Cell, Row]] = []
+    unfinished: list[tuple[Cell, Row]] = []
     for row in rows:
         lines = [cell.line for cell in row]
         top = row[0].top
@@ -193,7 +166,7 @@ def _unwrapped(rows: list[list[_Cell]]) -> list[list[_Cell]]:
                 if _wraps_onto(upper.line, line, margins[upper.line.left // step]) and not _are_rows(
                     upper.line, mates, line, lines
                 ):
-                    upper.parts += [(_joint(upper.line.text, line.text), cell.parts[0][1]), *cell.parts[1:]]
+                    upper.parts += [(joint(upper.line.text, line.text), cell.parts[0][1]), *cell.parts[1:]]
                     upper.line, owner = line, upper
                     del unfinished[index]
                     break
@@ -209,14 +182,11 @@ def _wraps_onto(line: Fragment, following: Fragment, margin: float) -> bool:
     height = line.height
     if abs(following.left - line.left) > 3 * height or following.top < line.top + height / 2:
         return False
-    word = _first_word(following.text)
-    letter = (following.right - following.left) / len(following.text)
-    room_needed = letter * (1.25 * (word.end() if word else 0) + 1.5)
-    return line.right + room_needed > margin and not _starts_an_item(following.text)
+    return is_full(line, following, margin) and not _starts_an_item(following.text)
 
 
 def _are_rows(upper: Fragment, beside_upper: Row, lower: Fragment, beside_lower: Row) -> bool:
-    """Whether some other column steps down with this one, as in a table."""
+    """Whether some other column steps down with this one, as in a table, or a table begins under the upper line."""
 
     def level_with(own: Fragment, row: Row) -> Row:
         return [
@@ -225,16 +195,11 @@ def _are_rows(upper: Fragment, beside_upper: Row, lower: Fragment, beside_lower:
             if each is not own and abs(each.top + each.bottom - own.top - own.bottom) < own.height / 2
         ]
 
-    above = level_with(upper, beside_upper)[:_MAX_COLUMNS]
+    above = [upper, *level_with(upper, beside_upper)[:_MAX_COLUMNS]]
     return any(a.left < b.right and b.left < a.right for a in above for b in level_with(lower, beside_lower))
 
 
-def _joint(line: str, following: str) -> str:
-    is_cut = line.endswith("-") and not line.endswith(" -")
-    return "" if is_cut or _is_unspaced(line[-1]) or _is_unspaced(following) else " "
-
-
-def _places(cells: list[_Cell], heading: list[_Cell]) -> list[int]:
+def _places(cells: list[Cell], heading: list[Cell]) -> list[int]:
     """The column of each cell. In a row with empty cells, the others stay under their headings."""
     if len(cells) < len(heading):
         ends = [each.line.right for each in heading]
@@ -244,14 +209,14 @@ def _places(cells: list[_Cell], heading: list[_Cell]) -> list[int]:
     return list(range(len(cells)))
 
 
-def _place(cell: _Cell, heading: list[_Cell], ends: list[float]) -> int:
+def _place(cell: Cell, heading: list[Cell], ends: list[float]) -> int:
     """The first heading that the cell lies under, or else the nearest."""
     after = min(bisect(ends, cell.left), len(ends) - 1)
     before = max(after - 1, 0)
     return after if heading[after].left - cell.line.right < cell.left - ends[before] else before
 
 
-def _line_end(above: list[_Cell], cells: list[_Cell]) -> str:
+def _line_end(above: list[Cell], cells: list[Cell]) -> str:
     # Rows of a table are often far apart, and an empty line would end it.
     if len(above) > 1 and len(cells) > 1:
         return "\n"

@@ -39,7 +39,8 @@ def _written(image: Image.Image, patches: list[tuple[Quad, str]], file_format: s
         if text:
             _write(image, quad, text)
     # A copy of the pixels alone: saving would carry over a comment or a colour profile.
-    bare = Image.frombytes("RGB", image.size, image.tobytes())
+    bare = Image.new("RGB", image.size, None)
+    bare.paste(image)
     bare.save(saved := io.BytesIO(), file_format, quality=90, compress_level=3)
     return saved.getvalue()
 

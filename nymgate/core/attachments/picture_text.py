@@ -9,7 +9,8 @@ import numpy as np
 from PIL.Image import Image
 
 from . import misread, ocr, patches
-from .layout import Fragment, arrange
+from .fragments import Fragment
+from .layout import arrange
 from .model import ILLEGIBLE, NO_TEXT, Line, Quad, Reading
 
 UNKNOWN_SCRIPT = "its text is too blurred, or in a script that OCR does not read"
@@ -23,9 +24,8 @@ _CELL_STEP = 1.35
 
 
 def read(image: Image) -> Reading:
-    pieces = [
-        piece for line in ocr.read_lines(np.asarray(image)[:, :, ::-1].copy()) for piece in _pieces(line)
-    ]
+    pixels = np.frombuffer(image.tobytes("raw", "BGR"), np.uint8).reshape(image.height, image.width, 3)
+    pieces = [piece for line in ocr.read_lines(pixels) for piece in _pieces(line)]
     # Laid out along the text's own direction, so that a skewed or turned page reads like an upright one.
     turn = _turn([quad for quad, _ in pieces])
     fragments = [_fragment(line.text, quad, turn) for quad, line in pieces]

@@ -27,7 +27,7 @@ def check_size(image: Image.Image) -> None:
 
 def flattened(image: Image.Image) -> Image.Image:
     """Upright, in RGB, and with nothing left under transparent pixels or in metadata."""
-    image = ImageOps.exif_transpose(image)
+    ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I"):
         # Converting would clip 16 bits of grey to white.
         image = image.convert("I").point(lambda value: value / 256).convert("L")

@@ -20,7 +20,7 @@ from .readers import PICTURE, TEXT
 from .tasks import Outline, ReadFile, ReadPicture, Task
 
 # Raise it whenever a reader or OCR would give something else for the same file.
-FORMAT = 1
+FORMAT = 2
 # The cache may share its memory with the vault.
 MAX_CACHED_BYTES = 4 * 1024 * 1024
 

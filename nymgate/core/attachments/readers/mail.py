@@ -42,11 +42,20 @@ def _content(part: EmailMessage) -> Iterator[Part]:
                 yield "\n[Attached mail]\n"
             yield from _message(each) if kind == "message/rfc822" else _content(each)
     elif kind in ("text/plain", "text/html") and not part.is_attachment():
-        text = _bytes(part).decode(part.get_content_charset("utf-8"), "replace").replace("\r\n", "\n")
-        yield f"\n{_as_shown(text) if kind == 'text/html' else text.rstrip()}\n"
+        yield _body(part)
     elif kind not in _SIGNATURES:
         charset = part.get_content_charset()
         yield File(_bytes(part), f"{kind};charset={charset}" if charset else kind, part.get_filename(""))
+
+
+def _body(part: EmailMessage) -> Part:
+    # Mailers say ASCII when they do not know.
+    charset = part.get_content_charset("utf-8").replace("us-ascii", "utf-8")
+    try:
+        text = _bytes(part).decode(charset).replace("\r\n", "\n")
+    except (UnicodeError, LookupError):
+        return Gap("its text is neither UTF-8 nor in a known charset that it names", matters=True)
+    return f"\n{_as_shown(text) if part.get_content_subtype() == 'html' else text.rstrip()}\n"
 
 
 def _bytes(part: EmailMessage) -> bytes:
@@ -68,10 +77,16 @@ class _Page(HTMLParser):
         super().__init__()
         self.parts: list[str] = []
         self._inside = ""
+        self._columns = 1
 
     def handle_starttag(self, tag: str, attrs: Any) -> None:
         if tag in (*_UNSEEN, "pre"):
             self._inside = tag
+        if tag == "sup":
+            self.parts.append("^")
+        if tag in ("td", "th"):
+            span = dict(attrs).get("colspan") or ""
+            self._columns = int(span) if span.isdecimal() and len(span) < 3 else 1
         if tag == "br" or (tag in _BLOCKS and self.parts and self.parts[-1] not in ("\n", "\r")):
             self.parts.append("\n")
 
@@ -79,7 +94,7 @@ class _Page(HTMLParser):
         if tag == self._inside:
             self._inside = ""
         if tag in ("td", "th"):
-            self.parts.append("\t")
+            self.parts.append("\t" * self._columns)
         elif tag in _BLOCKS:
             self.parts.append("\r" if tag == "tr" else "\n")
 

@@ -14,9 +14,14 @@ from xml.etree.ElementTree import Element, fromstring
 from nymgate.core.attachments.limits import Budget
 from nymgate.core.attachments.model import File, Gap, Part
 
+from .markup import attribute, local_name, value_at
+from .slide_shapes import in_rows
+from .word_lists import Lists
+
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 # Deleted text, a copy for older programs, and properties, whose `tab` is a tab stop.
 _PASSED_OVER = frozenset(("del", "moveFrom", "Fallback", "pPr", "rPr", "rPh"))
+_COMMENTS = ("comment", "threadedComment")
 _LINKS_TO_PARTS = {"blip": "embed", "imagedata": "id", "chart": "id", "relIds": "dm", "altChunk": "id"}
 
 
@@ -33,6 +38,7 @@ class Package:
         self._names = set(self._zip.namelist())
         self._relations: dict[str, dict[str, Relation]] = {}
         self._shown: set[str] = set()
+        self._lists = Lists([self.xml(part) for part in self.related(self.main_part, "numbering", "styles")])
 
     @property
     def main_part(self) -> str:
@@ -80,39 +86,56 @@ class Package:
             yield from found
 
     def _walk(self, element: Element, part: str) -> Iterator[Part]:
-        name = _local_name(element)
+        name = local_name(element)
         if name == "t" or (name == "text" and not len(element)):
             yield element.text or ""
         elif name in _CHARACTERS:
             yield _CHARACTERS[name]
         elif name == "tr":
-            yield from self._row(element.iterfind("*"), part)
+            yield from self._row(_cells(element), part)
+        elif name in ("spTree", "grpSp"):
+            for shapes in in_rows(element):
+                yield from self._row(shapes, part) if len(shapes) > 1 else self._walk(shapes[0], part)
+        elif name in ("footnoteReference", "endnoteReference"):
+            yield _note_mark(element)
         elif name in ("strCache", "numCache"):
             yield "\t".join(each.text or "" for each in element.iterfind(".//{*}v")) + "\n"
         elif name == "oleObj" or name == "OLEObject":
-            yield Gap("it is an embedded object")
+            relation = self.relations(part).get(_link(element, "id"))
+            is_document = relation and relation.kind == "package"
+            yield from self._linked(relation) if is_document else [Gap("it is an embedded object")]
         elif name in _LINKS_TO_PARTS and (link := _link(element, _LINKS_TO_PARTS[name])):
             yield from self._linked(self.relations(part).get(link))
         elif name not in _PASSED_OVER:
-            if author := name == "comment" and _attribute(element, "author"):
-                yield f"{author}: "
-            elif name == "txbxContent":
-                yield "\n"
+            if opening := self._opening(element, name):
+                yield opening
             for child in element:
                 yield from self._walk(child, part)
-            if name in ("p", "cm", "tbl", "threadedComment") or (name == "comment" and not author):
+            # A comment on a cell has no paragraphs.
+            if name in ("p", "cm", "tbl") or (name in _COMMENTS and element.get("ref")):
                 yield "\n"
 
-    def _row(self, children: Iterable[Element], part: str) -> Iterator[Part]:
+    def _opening(self, element: Element, name: str) -> str:
+        """What a reader sees before an element's text, though the file holds it as a property."""
+        if name == "p":
+            return self._lists.number(element)
+        if name == "r":
+            # Otherwise an exponent, or the mark of a note, would become a part of the value before it.
+            return "^" if _is_raised_number(element) else ""
+        if name in _COMMENTS and (source := attribute(element, "author") or element.get("ref")):
+            return f"{source}: "
+        if name in ("footnote", "endnote") and element.find(".//{*}t") is not None:
+            return f"{_note_mark(element)} "
+        return "\n" if name == "txbxContent" else ""
+
+    def _row(self, elements: Iterable[Element], part: str) -> Iterator[Part]:
         cells: list[str] = []
         others: list[Part] = []
-        for child in children:
-            for cell in [child] if _local_name(child) == "tc" else child.iterfind("{*}sdtContent/{*}tc"):
-                inside = list(self._walk(cell, part))
-                others += (each for each in inside if not isinstance(each, str))
-                cells.append("".join(each for each in inside if isinstance(each, str)))
-                span = cell.find("{*}tcPr/{*}gridSpan")
-                cells += [""] * (min(int(_attribute(span, "val")), 64) - 1 if span is not None else 0)
+        for cell in elements:
+            inside = list(self._walk(cell, part))
+            others += (each for each in inside if not isinstance(each, str))
+            cells.append("".join(each for each in inside if isinstance(each, str)))
+            cells += [""] * (min(int(value_at(cell, "tcPr/gridSpan") or 1), 64) - 1)
         # A table with one column only frames its text.
         yield cells[0] if len(cells) == 1 else row(cells)
         yield from others
@@ -132,18 +155,29 @@ def row(cells: Iterable[str]) -> str:
     return "\t".join(" ".join(cell.split()) for cell in cells).rstrip("\t") + "\n"
 
 
+def _cells(table_row: Element) -> Iterator[Element]:
+    for child in table_row:
+        yield from [child] if local_name(child) == "tc" else child.iterfind("{*}sdtContent/{*}tc")
+
+
+def _note_mark(element: Element) -> str:
+    """Such as `[footnote 2]`, both where a note is cited and before its text."""
+    return f"[{local_name(element).removesuffix('Reference')} {attribute(element, 'id')}]"
+
+
 def _resolved(folder: str, target: str) -> str:
     return posixpath.normpath(posixpath.join(folder, unquote(target))).lstrip("/")
 
 
-def _local_name(element: Element) -> str:
-    return element.tag.rpartition("}")[2]
-
-
-def _attribute(element: Element, name: str) -> str:
-    return next((value for key, value in element.items() if key.endswith(f"}}{name}")), "")
+def _is_raised_number(run: Element) -> bool:
+    properties = run.find("{*}rPr")
+    if properties is None or not run.findtext("{*}t", "")[:1].isdigit():
+        return False
+    return (
+        value_at(properties, "vertAlign") == "superscript" or properties.get("baseline", "0")[0] not in "0-"
+    )
 
 
 def _link(element: Element, name: str) -> str:
     """The id of a relation. A picture that is not embedded has a `link` in its place."""
-    return _attribute(element, name) or _attribute(element, "link")
+    return attribute(element, name) or attribute(element, "link")

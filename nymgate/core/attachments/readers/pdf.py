@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from nymgate.core.attachments.layout import Fragment, arrange
+from nymgate.core.attachments.fragments import Fragment
+from nymgate.core.attachments.layout import arrange
 from nymgate.core.attachments.limits import Budget
 from nymgate.core.attachments.model import File, Gap, Part, Picture, Unreadable
 

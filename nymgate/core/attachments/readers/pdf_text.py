@@ -12,12 +12,14 @@ from typing import Any, NamedTuple
 
 import pypdfium2.raw as raw
 
-from nymgate.core.attachments.layout import CELL_GAP, Fragment
+from nymgate.core.attachments.fragments import Fragment
+from nymgate.core.attachments.layout import CELL_GAP
 
 # PDFium gives this for a hyphen that ends a line, and then no line break.
 _HYPHEN = "\ufffe"
 _lines = re.compile(rf"\S(?:[^\r\n{_HYPHEN}]*\S)?").finditer
 _words = re.compile(r"\S+").finditer
+_last_digits = re.compile(r"\d{1,3}(?=[.,;:)]{0,2}\Z)").search
 # In heights of the line. Running text is narrower than this.
 _WIDEST_CHARACTER = 0.56
 _FIELD_HEIGHT = 14
@@ -66,16 +68,30 @@ def fragments_of(page: Any) -> tuple[list[Fragment], Frame]:
                 max(first.top, last.top),
             )
 
+        def word(start: int, end: int) -> Fragment:
+            """With `^` before a raised number, which would otherwise become a part of the value that it follows."""
+            whole = placed(start, end)
+            if digits := _last_digits(text, start + 1, end):
+                for at in range(*digits.span()):
+                    before, digit = placed(at - 1, at), placed(at, at + 1)
+                    if (
+                        digit.height < 0.85 * before.height
+                        and digit.bottom < before.bottom - 0.2 * before.height
+                    ):
+                        whole.text = f"{text[start:at]}^{text[at:end]}"
+                        break
+            return whole
+
         fragments = []
         for start, end in lines:
             line = placed(start, end)
             is_dense = line.right - line.left < _WIDEST_CHARACTER * line.height * (end - start)
-            if " " not in line.text or (
-                is_dense and raw.FPDFText_CountRects(handle, start, end - start) == 1
-            ):
+            if (is_dense or " " not in line.text) and raw.FPDFText_CountRects(
+                handle, start, end - start
+            ) == 1:
                 fragments.append(line)
             else:
-                fragments += _joined([placed(*word.span()) for word in _words(text, start, end)])
+                fragments += _joined([word(*each.span()) for each in _words(text, start, end)])
     for fragment in fragments:
         # Halves of a character are counted apart where wide characters have 16 bits.
         whole = fragment.text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")

@@ -19,6 +19,8 @@ _lacks_results = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>").search
 _has_results = re.compile(rb"</f><v>[^<]").search
 # Such as 00000 or 000-00-0000. Without its zeros and dashes, an id would be neither right nor found.
 _is_digit_mask = re.compile(r"[#0 ()+/-]*[#0][ )]*").fullmatch
+# Such as [$€-407] or "$". Without a sign, [$-407] names only a language.
+_currency = re.compile(r"\[\$([^\]-]+)|(?<!\[)([$£¥€₹₩₽₪₺])").search
 # It warns of every feature that it would lose when saving.
 warnings.filterwarnings("ignore", module="openpyxl")
 
@@ -37,14 +39,23 @@ def read(data: bytes, media_type: str, budget: Budget) -> Iterator[Part]:
         if name in grids:
             # The size that a sheet states is often wrong.
             grids[name].reset_dimensions()
-            for cells in grids[name].iter_rows():
-                # Empty cells and rows take time too.
-                budget.characters.spend(1 + len(cells) // 4)
-                if (line := row(map(_shown, cells))) != "\n":
-                    yield line
+            yield from _lines(grids[name], budget)
         comments = package.related(part, "threadedComment") or package.related(part, "comments")
         yield from package.titled("Comments", comments)
         yield from package.titled("Drawings", package.related(part, "drawing"))
+
+
+def _lines(grid: Any, budget: Budget) -> Iterator[str]:
+    """One empty line stands for a run of empty rows, after which another table may begin."""
+    gap, has_begun = "", False
+    for cells in grid.iter_rows():
+        # Empty cells and rows take time too.
+        budget.characters.spend(1 + len(cells) // 4)
+        if (line := row(map(_shown, cells))) != "\n":
+            yield gap + line
+            gap, has_begun = "", True
+        elif has_begun:
+            gap = "\n"
 
 
 def _shown(cell: Any) -> str:
@@ -60,6 +71,8 @@ def _shown(cell: Any) -> str:
     layout = cell.number_format
     if "%" in layout:
         return f"{100 * value:.13g}%"
+    if currency := _currency(layout):
+        return f"{value:.15g} {currency[currency.lastindex or 0]}"
     if value % 1 or not 0 <= value < 1e20:
         return f"{value:.15g}"
     digits = str(int(value))
