@@ -40,10 +40,11 @@ def _protocol(node: Any, field: str, restorer: Restorer, json_answer: bool, tool
     restored = {}
     for key, value in node.items():
         is_input = calls_tool and _ROLES.get(key) in (Role.JSON, Role.INPUT)
-        if is_input and restorer.has_outlines and isinstance(value, dict):
-            # As JSON's source, so that it gets the types that the same call gets on a stream.
+        if is_input and isinstance(value, dict):
+            # As JSON's source, so that its types and its links are read as they are on a stream.
             source = msgspec.json.encode(value).decode()
-            value = msgspec.json.decode(restorer.restore(source, in_json=True, tool=tool))
+            if (changed := restorer.restore(source, in_json=True, tool=tool)) != source:
+                value = msgspec.json.decode(changed)
         elif key in _FREE_FORM_FIELDS or (is_input and not isinstance(value, str)):
             value = _free_form(value, restorer, tool)
         elif key != "logprobs":

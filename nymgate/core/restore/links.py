@@ -4,50 +4,83 @@ A value in a URL goes to that URL's host when a tool fetches it, and a value in 
 the answer is displayed. The same reading is applied to the sanitized request and to the answer, so a link that the
 model merely copies always has hosts that the request had.
 
+A bare URL ends at a space or a quote. A marked link, such as an attribute or a tool's `url` argument, ends only at its own
+closing mark. Whatever looks like the start of one counts, even within another, so that no decoy hides the real one.
+
 Text is read only when a placeholder is reached. The result therefore does not depend on where a stream was cut.
 """
 
 import html
 import re
+import string
+from enum import Enum
 from functools import cache
 from typing import NamedTuple
 
 _LONGEST_AUTHORITY = 512
 _MOST_HOSTS = 16
 _MOST_UNREAD = 1024 * 1024
-TOO_MANY = "(too many hosts)"
+_TOO_MANY = "(too many hosts)"
 
-# What ends a URL. An apostrophe is legal in one, so it counts only where it closes a string in code.
+# What ends a bare URL. An apostrophe is legal in one, so it counts only where it closes a string in code.
 # A double quote right after an apostrophe is how a shell writes one: `'"'"'`.
 _END = r"""[\s`，。、；）]|"(?<!'")(?<!'\\")|</|'(?=[,;:)\]}])"""
 _through_last_end = re.compile(rf"(?s:.*)(?:{_END})").match
+_replace_ends = re.compile(_END).sub
+_drop_breaks = re.compile(r"[\t\n\r]").sub
 _AUTHORITY_END = rf"[/?#]|{_END}"
 _authority_end = re.compile(_AUTHORITY_END).search
 _authorities = re.compile(
-    rf"/\\*+/(?P<authority>(?:(?!{_AUTHORITY_END}).)*+)"
+    # A browser takes any number of slashes and backslashes for two.
+    r"(?:(?i:https?|mailto):[/\\]*+|(?P<file>file:)?/\\*+/(?(file)|[/\\]*+))"
+    rf"(?P<authority>(?:(?!{_AUTHORITY_END}).)*+)"
     # Without a scheme, as curl takes it.
     r"|(?<![\w./@-])(?P<bare>(?:[\w-]++\.)++[\w-]++|localhost)(?::\d+)?[/?]"
 ).finditer
-_host = re.compile(r"\[[\w:.]*\]|(?:[\w.%-]|<\w+>)*").match
+_replace_leading_backslashes = re.compile(r"(?<![^\x00-\x20\"'(<=,])(?:[/\\]\\|\\/(?![/\\]))").sub
+# Punctuation belongs to a host's name only where more of the name follows.
+_host = re.compile(
+    r"\[[\w:.]*\]|(?:[\w.%-]|<\w+>|[^\x00-\x7f]|[!$&*+,;=~'(){}]++(?=[\w%-]*+\.[\w-]))*"
+).match
 # A browser takes a backslash for a slash, and so what precedes it for the host.
 _host_before_backslash = re.compile(r"([\w-]+(?:\.[\w-]+)+)(?::\d*)?\\.*@").match
 _escapes = re.compile(r"\\++(?:u([0-9A-Fa-f]{4})|[nrt])?").sub
 
-_TAGS = "img|image|source|video|audio|track|iframe|embed|object|input|script|link"
-_space = re.compile(r"\s").search
-_bracket_or_line_end = re.compile(r"\\.|[()\n]").finditer
-_paragraph_end = "\n\n"
+_TAGS_WITH_SRC = "img|source|video|audio|track|iframe|embed|input|script"
+_TAGS_WITH_HREF = "image|feimage|use|link|object|meta|base"
+
+
+class _Closer(Enum):
+    """What ends a marked link."""
+
+    DOUBLE_QUOTE = '"'
+    SINGLE_QUOTE = "'"
+    SPACE = r"\s"
+    ANGLE = r"[>\n]"
+    # Brackets nest, and escaped ones do not count.
+    BRACKET = r"\\.|[()\n]"
+    JSON_QUOTE = r'(?<!\\)"'
+
+
+_QUOTES = {'"': _Closer.DOUBLE_QUOTE, "'": _Closer.SINGLE_QUOTE, "": _Closer.SPACE}
 
 
 @cache
-def _image_opener(after_alt: bool, after_tag: bool) -> re.Pattern[str]:
-    """`](` opens an image's link only after `![`, and `src=` only after a tag that loads something."""
-    forms = [r"!\[(?P<alt>)", rf"<(?i:{_TAGS})\b(?P<tag>)", r"\]:\s*(?P<definition>)", r"url\((?P<round>)"]
+def _marks(after_alt: bool, after_tag: bool, closers: frozenset[_Closer]) -> re.Pattern[str]:
+    """Finds what opens or closes a link, or changes how a later one is read. The last group says which."""
+    attributes = "href|background" + "|src|srcset|poster|data|content" * after_tag
+    forms = [
+        r"!\[(?P<alt>)",
+        rf"<(?i:(?P<src_tag>{_TAGS_WITH_SRC})|(?P<href_tag>{_TAGS_WITH_HREF})|(?P<anchor>a))\b",
+        rf"""(?P<attribute>(?i:{attributes}))\s*=\s*\\*(?P<value>["']?)""",
+        r"""(?i:url\(|image-set\(|@import(?=\s*\\*["']))\s*\\*(?P<style>["']?)""",
+        r"\]:\s*(?P<definition><?)",
+        r"\]\(\s*(?P<destination><?)" + ("" if after_alt else "(?=(?i:https?):)"),
+        r'"(?<!\\")\w{0,32}?(?i:ur[li]|link|href|endpoint)"\s*:\s*"(?P<argument>)',
+    ]
     if after_alt:
-        forms += [r"\]\(\s*(?:(?P<angled><)|(?P<destination>))", rf"{_paragraph_end}(?P<paragraph>)"]
-    if after_tag:
-        forms.append(r"""(?i:src|srcset|poster|background)\s*=\s*\\*(?P<quote>["']?)""")
-    return re.compile("|".join(forms))
+        forms.append("\n\n(?P<paragraph>)")
+    return re.compile("|".join(forms + sorted(closer.value for closer in closers)))
 
 
 class Place(NamedTuple):
@@ -78,9 +111,10 @@ class Links:
         self._is_code = is_code
         self._unread: list[str] = []
         self._unread_length = 0
-        self._after_alt = self._after_tag = False
-        # What will end the image's link that is open, if one is, and how many round brackets are open in it.
-        self._image_end: str | None = None
+        # Since `![`, since a tag that loads something, and since one that loads its `href`.
+        self._after_alt = self._after_tag = self._href_loads = False
+        # The marked links that are open, and whether each is loaded without a click.
+        self._open: dict[_Closer, bool] = {}
         self._brackets = 0
         self._hosts: frozenset[str] = frozenset()
         self._authority: str | None = None
@@ -96,15 +130,14 @@ class Links:
         self._unread, self._unread_length = [], 0
         if self._is_code and "\\" in text:
             text = _escapes(_unescaped, text)
-        link_start = self._follow_images(text)
-        if self._image_end is None and (end := _through_last_end(text, link_start or 0)):
-            link_start = end.end()
-        if link_start is not None:
-            text, self._hosts, self._authority = text[link_start:], frozenset(), None
-        if self._authority is not None or "/" in text or "?" in text or "&" in text:
-            self._follow_hosts(html.unescape(text) if self._image_end is not None else text)
+        if (url_start := self._follow_marks(text)) is not None:
+            text, self._hosts, self._authority = text[url_start:], frozenset(), None
+        if self._open:
+            self._follow_hosts(_as_a_browser_reads(text))
+        elif self._authority is not None or "/" in text or "?" in text or ":" in text:
+            self._follow_hosts(text)
         if self._hosts or self._authority is not None:
-            return Place(self._image_end is not None, self._hosts, self._authority)
+            return Place(any(self._open.values()), self._hosts, self._authority)
         return _NOWHERE
 
     def skip(self, placeholder: str) -> None:
@@ -112,39 +145,63 @@ class Links:
         if self._authority is not None:
             self._authority = (self._authority + placeholder)[-_LONGEST_AUTHORITY:]
 
-    def _follow_images(self, text: str) -> int | None:
-        """Where in `text` an image's link last opened or closed."""
-        changed, position = None, 0
+    def _follow_marks(self, text: str) -> int | None:
+        """Opens and closes marked links. Returns the last place in `text` that no URL reaches over."""
+        url_start, position = None, 0
         while True:
-            if self._image_end is not None:
-                if (end := self._end_of_image(text, position)) is None:
-                    return changed
-                self._image_end, changed, position = None, end, end
-            opener = _image_opener(self._after_alt, self._after_tag).search(text, position)
-            if not opener:
-                return changed
-            position, kind = opener.end(), opener.lastgroup
-            if kind in ("alt", "paragraph"):
-                self._after_alt = kind == "alt"
-            elif kind == "tag":
-                self._after_tag = True
-            else:
-                ends = {"definition": "", "angled": "\n", "round": ")", "destination": ")"}
-                self._image_end = opener["quote"] if kind == "quote" else ends[kind or ""]
-                self._brackets, changed = 1, position
+            mark = _marks(self._after_alt, self._after_tag, frozenset(self._open)).search(text, position)
+            stop = mark.end() if mark else len(text)
+            if not self._open and (end := _through_last_end(text, position, stop)):
+                url_start = end.end()
+            if not mark:
+                return url_start
+            if mark.lastgroup:
+                self._follow_opener(mark)
+            if not mark.lastgroup or mark.lastgroup == "paragraph":
+                self._follow_closer(text, mark)
+                if not self._open and mark[0] in ('"', "'", *string.whitespace):
+                    url_start = stop
+            position = stop
 
-    def _end_of_image(self, text: str, start: int) -> int | None:
-        if self._image_end == "":
-            space = _space(text, start)
-            return space and space.start()
-        if self._image_end != ")":
-            end = text.find(self._image_end or "", start)
-            return end if end >= 0 else None
-        for mark in _bracket_or_line_end(text, start):
-            self._brackets += {"(": 1, ")": -1}.get(mark[0], 0)
-            if not self._brackets or mark[0] == "\n":
-                return mark.start()
-        return None
+    def _follow_opener(self, mark: re.Match[str]) -> None:
+        match mark.lastgroup:
+            case "alt" | "paragraph":
+                self._after_alt = mark.lastgroup == "alt"
+            case "src_tag":
+                self._after_tag = True
+            case "href_tag":
+                self._after_tag = self._href_loads = True
+            case "anchor":
+                self._href_loads = False
+            case "value":
+                needs_its_tag = mark["attribute"].lower() in ("href", "data", "content")
+                self._begin(_QUOTES[mark["value"]], loads=self._href_loads or not needs_its_tag)
+            case "style":
+                self._begin(_QUOTES[mark["style"]] if mark["style"] else _Closer.BRACKET, loads=True)
+            case "definition":
+                # Whether an image refers to it may be written later.
+                self._begin(_Closer.ANGLE if mark["definition"] else _Closer.SPACE, loads=True)
+            case "destination":
+                self._begin(_Closer.ANGLE if mark["destination"] else _Closer.BRACKET, loads=self._after_alt)
+            case "argument":
+                self._begin(_Closer.JSON_QUOTE, loads=False)
+        if _Closer.BRACKET in self._open:
+            self._brackets += "(" in mark[0]
+
+    def _begin(self, closer: _Closer, *, loads: bool) -> None:
+        if closer is _Closer.BRACKET and closer not in self._open:
+            self._brackets = 0
+        self._open[closer] = loads or self._open.get(closer, False)
+
+    def _follow_closer(self, text: str, mark: re.Match[str]) -> None:
+        self._brackets += {"(": 1, ")": -1}.get(mark[0], 0)
+        for closer in list(self._open):
+            if closer is _Closer.BRACKET:
+                is_closed = self._brackets <= 0 or mark[0][0] == "\n"
+            else:
+                is_closed = bool(re.compile(closer.value).match(text, mark.end() - 1))
+            if is_closed:
+                del self._open[closer]
 
     def _follow_hosts(self, text: str) -> None:
         if self._authority is not None:
@@ -157,7 +214,13 @@ class Links:
             else:
                 self._hosts |= _hosts_of(url["authority"])
             if len(self._hosts) > _MOST_HOSTS:
-                self._hosts = frozenset({TOO_MANY})
+                self._hosts = frozenset({_TOO_MANY})
+
+
+def _as_a_browser_reads(link: str) -> str:
+    """Decoded, and with a neutral character for each that would end a bare URL."""
+    plain = _drop_breaks("", html.unescape(link))
+    return _replace_ends("~", _replace_leading_backslashes("//", plain))
 
 
 def _hosts_of(authority: str) -> frozenset[str]:
@@ -167,5 +230,6 @@ def _hosts_of(authority: str) -> frozenset[str]:
 
 def _unescaped(escape: re.Match[str]) -> str:
     if escape[1]:
-        return chr(int(escape[1], 16))
+        # An escaped quote ends no string.
+        return chr(int(escape[1], 16)).replace('"', '\\"')
     return "\\" if escape[0][-1] == "\\" else "\n"

@@ -73,10 +73,6 @@ class Restorer:
         channel = Channel(self, in_json, tool)
         return ConformingChannel(channel, own, self._remember_spelling) if own else channel
 
-    @property
-    def has_outlines(self) -> bool:
-        return bool(self._mapping.outlines)
-
     def types_for(self, tool: str | None) -> set[str]:
         """The types that a tool may get, with "*" for all. One whose name is unknown gets what all tools get."""
         if tool is None or any(fnmatchcase(tool, glob) for glob in self._mapping.tools):
