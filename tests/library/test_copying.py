@@ -141,6 +141,23 @@ def test_no_pair_of_awkward_characters_ends_a_password_early(library, line, firs
         assert not re.search("qwxz|zzvq|vvwx", seen), second
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "CREATE USER app WITH PASSWORD 'BCqwxz23''''DFzzvq45''&GHvvwx67';",
+        "const password = `BCqwxz23 DFzzvq45\\`GHvvwx67`;",
+    ],
+)
+def test_a_quoted_password_is_hidden_to_its_closing_quote(library, line):
+    assert not re.search("qwxz|zzvq|vvwx", library.sanitize(line).content)
+
+
+def test_the_marks_of_a_diff_stay_where_a_key_s_line_looks_like_a_phone_number(library):
+    lines = ["-----BEGIN " + "PRIVATE KEY-----", "54" + BASE64[2:], BASE64, BASE64[::-1]]
+    seen = library.sanitize("".join(f"+{line}\r\n" for line in lines)).content
+    assert re.fullmatch(r"(\+<SECRET_\w+>\r\n){4}", seen)
+
+
 def test_escaped_json_is_still_json_and_its_values_can_be_used(library):
     result = library.sanitize(json.dumps({"full_name": "Zoë Ångström", "customer_id": "88213471"}))
     assert "u00eb" not in result.content and "ngstr" not in result.content

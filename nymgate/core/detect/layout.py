@@ -32,8 +32,8 @@ _LONGEST_ROW = 2000
 _QUOTE = re.compile(r"(?m)^(?!>>> |>=)>(?: ?>){0,15} ?")
 _DIFF = re.compile(
     r"""(?m)^(?:(?:@@.*|\*\*\*[ ](?:Add|Update)[ ]File:.*|```diff\r?)\n
-    # Without a hunk's head: a line that is replaced, or two that are added, and no phone, border or base64.
-    |(?=-(?!-[-+])[^\n]{0,1000}\n\+(?![0-9]|-[-+])
+    # Without a hunk's head: an added key, a replaced line, or two added ones, and no phone, border or base64.
+    |(?=\+-----BEGIN[ ]|-(?!-[-+])[^\n]{0,1000}\n\+(?![0-9]|-[-+])
        |\+(?![0-9]|[-=]+\+|[A-Za-z0-9+/]{63}(?:.{6}|.{12})?\r?\n)[^\n]{0,1000}\n\+(?![0-9])))
     (?P<lines>(?:[-+ \\].*+\n?|\r?\n(?=[-+ ]))++)""",
     re.VERBOSE,

@@ -4,7 +4,7 @@ A value in a URL goes to that URL's host when a tool fetches it, and a value in 
 the answer is displayed. The same reading is applied to the sanitized request and to the answer, so a link that the
 model merely copies always has hosts that the request had.
 
-A bare URL ends at a space or a quote. A marked link, such as an attribute or a tool's `url` argument, ends only at its own
+A bare URL ends at a space or a quote. A marked link, such as an attribute or a `url` argument, ends only at its own
 closing mark. Whatever looks like the start of one counts, even within another, so that no decoy hides the real one.
 
 Text is read only when a placeholder is reached. The result therefore does not depend on where a stream was cut.
@@ -39,9 +39,7 @@ _authorities = re.compile(
 ).finditer
 _replace_leading_backslashes = re.compile(r"(?<![^\x00-\x20\"'(<=,])(?:[/\\]\\|\\/(?![/\\]))").sub
 # Punctuation belongs to a host's name only where more of the name follows.
-_host = re.compile(
-    r"\[[\w:.]*\]|(?:[\w.%-]|<\w+>|[^\x00-\x7f]|[!$&*+,;=~'(){}]++(?=[\w%-]*+\.[\w-]))*"
-).match
+_host = re.compile(r"\[[\w:.]*\]|(?:[\w.%-]|<\w+>|[^\x00-\x7f]|[!$&*+,;=~'(){}]++(?=[\w%-]*+\.[\w-]))*").match
 # A browser takes a backslash for a slash, and so what precedes it for the host.
 _host_before_backslash = re.compile(r"([\w-]+(?:\.[\w-]+)+)(?::\d*)?\\.*@").match
 _escapes = re.compile(r"\\++(?:u([0-9A-Fa-f]{4})|[nrt])?").sub

@@ -2,8 +2,12 @@
 
 When a value is restored, a keyed digest of it is stored for the tenant, and another of its first word. A later
 request's words are looked up by their digests. Where one opens a remembered value, the runs of words that start there
-are looked up too. Case, spaces, quotes and escapes do not count, so a value is recognised in code as well. A value
-that was restored within a word is also remembered with that word. The store never holds a value.
+are looked up too. Case, spaces, quotes and escapes do not count, so a value is recognised in code as well. The store
+never holds a value.
+
+A value may also stand within a word. One that was restored there is remembered with that word. A long secret is found
+in any word by its clue: five of its characters, which start or end at the edge of a number. So only such places are
+looked up, and the clue's entry says where around it the secret would lie.
 
 What is remembered changes from one turn to the next, but the turns that have been sent must keep their bytes: a signed
 block or a prompt cache depends on them. So a conversation also stores, under a digest of its history, where it recalled
@@ -18,14 +22,14 @@ import hmac
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from nymgate.common.sealing import Seal
 from nymgate.contract.envelopes import Tenant
-from nymgate.core.detect.terms import UNSPACED, fold, lower
+from nymgate.core.detect.terms import UNSPACED, Terms, fold, lower
 from nymgate.core.detect.view import normalise
 from nymgate.core.document.history import History
 from nymgate.core.document.leaf import Kind
@@ -39,13 +43,26 @@ from .spread import fits_in_place, is_distinctive, terms_of
 # A longer value is remembered as overlapping runs of this many words.
 _MOST_WORDS = 8
 _MOST_MARKS = 64
+_SHORTEST_WITH_CLUE = 8
 
 # Python's \w leaves out the vowel signs of Indic scripts.
 _WORD = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
 # One letter of a command line's option, with its value glued on: `mysql -pSECRET`.
 _blank_options = re.compile(r"-(?<!\S-)[a-z](?=\w)").sub
+# As in `CUST48213977`. Few words hold a number of this length by chance.
+_LONG_NUMBER = re.compile(r"[0-9]{6,}")
+_clues = re.compile(r"(?=([0-9][^0-9\s]\S{3}|\S{3}[^0-9\s][0-9]))").findall
+_UNQUOTED = r"""[^\s"'`\\]"""
+# Only these are searched for clues. A longer stretch is a blob, and would cost thousands of look-ups.
+_stretches = re.compile(rf"(?<!{_UNQUOTED}){_UNQUOTED}{{9,256}}+(?!{_UNQUOTED})").findall
+_has_digit = re.compile("[0-9]").search
+_has_letter = re.compile(r"[^\W\d_]").search
 _drop_quoting = re.compile(r"""[\s"'`\\]+""").sub
+
+# A text that may be a remembered value, and its offsets.
+_Place = tuple[str, int, int]
+_Stored = TypeVar("_Stored")
 
 
 class MemoryStore(Protocol):
@@ -85,6 +102,8 @@ class _Trace(Struct, array_like=True, gc=False):
 
 
 _TRACE = msgspec.msgpack.Decoder(_Trace)
+# Format 1. Where a clue starts in its secret, and the secret's length.
+_CLUE = msgspec.msgpack.Decoder(tuple[int, int])
 _RECALLED = msgspec.msgpack.Decoder(list[Recalled])
 
 
@@ -105,8 +124,16 @@ class Memory:
                 for first, run, edges in _runs(before, term, after):
                     key = digest("value", run)
                     trace = _Trace(entry.entity_type, not entry.is_doubtful, *edges)
-                    entries[key] = self._seal.close(msgspec.msgpack.encode(trace), key.encode())
+                    entries[key] = self._sealed(key, trace)
                     entries[digest("first", first)] = b"1"
+                    if (
+                        entry.entity_type == "SECRET"
+                        and not (before or after)
+                        and (clue := _clue_of(term, run))
+                    ):
+                        key = digest("clue", clue)
+                        entries[key] = self._sealed(key, (run.index(clue), len(run)))
+                        entries[digest.any_clue] = b"1"
         if entries:
             self._store.remember(tenant, entries | {digest.anything: b"1"}, urgent=self._is_urgent)
 
@@ -118,60 +145,110 @@ class Memory:
         cuts = history.earlier_ends
         ends = [*cuts, turns.end] if goes_on else []
         *earlier, whole = [digest("history", history.digests[end].hex()) for end in ends] or [""]
-        stored = self._store.get(tenant, [digest.anything, *earlier])
+        stored = self._store.get(tenant, [digest.anything, digest.any_clue, *earlier])
         recalled, new_from = [], 0
         for cut, key in zip(cuts, earlier, strict=False):
             if key in stored and (plain := self._seal.open(stored[key], key.encode())):
                 recalled, new_from = _RECALLED.decode(plain), cut
         if digest.anything in stored:
-            recalled += self._look_up(document, tenant, digest, new_from, recalled)
+            recalled += self._look_up(document, tenant, digest, new_from, recalled, digest.any_clue in stored)
         if goes_on:
             in_history = [each for each in recalled if each.leaf < turns.end]
-            sealed = self._seal.close(msgspec.msgpack.encode(in_history), whole.encode())
-            self._store.keep_turn(tenant, whole, sealed, may_be_signed=may_be_signed)
+            self._store.keep_turn(tenant, whole, self._sealed(whole, in_history), may_be_signed=may_be_signed)
         return recalled
 
     def _look_up(
-        self, document: Document, tenant: Tenant, digest: "_Digests", new_from: int, earlier: list[Recalled]
+        self,
+        document: Document,
+        tenant: Tenant,
+        digest: "_Digests",
+        new_from: int,
+        earlier: list[Recalled],
+        has_clues: bool,
     ) -> list[Recalled]:
         leaves = document.leaves
         views = {leaf.text: normalise(leaf.text) for leaf in leaves[new_from:] if leaf.kind is not Kind.ID}
         lowered = {text: lower(view.text) for text, view in views.items()}
-        readings = {text: {read, _blank_options("- ", read)} for text, read in lowered.items()}
-        words = {
-            text: {word for read in each for word in _word_pattern(read).findall(read)}
-            for text, each in readings.items()
-        }
-        firsts = set(self._stored(tenant, digest, "first", set().union(*words.values())))
-        runs = {
-            text: sorted({run for read in each for run in _candidates(read, firsts)}, key=itemgetter(1, 2))
-            for text, each in readings.items()
-            if not firsts.isdisjoint(words[text])
-        }
+        places = self._places_of_words(lowered, tenant, digest)
+        if has_clues:
+            for text, place in self._places_by_clues(lowered, tenant, digest):
+                places.setdefault(text, set()).add(place)
+        runs = {text: sorted(each, key=itemgetter(1, 2)) for text, each in places.items()}
         wanted = {run for candidates in runs.values() for run, _, _ in candidates}
-        traces = {
-            run: _TRACE.decode(plain)
-            for run, (key, sealed) in self._stored(tenant, digest, "value", wanted).items()
-            if (plain := self._seal.open(sealed, key.encode()))
-        }
+        traces = self._opened(tenant, digest, "value", wanted, _TRACE)
         seen = {leaves[each.leaf].text[each.start : each.end] for each in earlier}
         recalled = []
         for index, leaf in enumerate(leaves[new_from:] if traces else (), new_from):
             for run, start, end in runs.get(leaf.text, ()) if leaf.kind is not Kind.ID else ():
                 if not (trace := traces.get(run)):
                     continue
-                start, end = views[leaf.text].original(*_with_marks(lowered[leaf.text], start, end, trace))
+                read = lowered[leaf.text]
+                start, end = _with_marks(read, start, end, trace)
+                is_glued = read[start - 1 : start].isalnum() or read[end : end + 1].isalnum()
+                start, end = views[leaf.text].original(start, end)
                 since = new_from if trace.is_sure else max(new_from, document.turns.start)
                 value = leaf.text[start:end]
-                # The other places of a value are found from its first, but only where it is a word of its own.
+                # The other places of a value are found from its first, but not always within a word.
                 if (
                     index >= since
-                    and (value not in seen or trace.glued_before or trace.glued_after)
+                    and (value not in seen or is_glued)
                     and fits_in_place(trace.entity_type, leaf.text, start, end)
                 ):
                     seen.add(value)
                     recalled.append(Recalled(index, start, end, trace.entity_type, since, trace.is_sure))
         return recalled
+
+    def _places_of_words(
+        self, lowered: dict[str, str], tenant: Tenant, digest: "_Digests"
+    ) -> dict[str, set[_Place]]:
+        """By text: the runs of words that open as a remembered value does."""
+        readings = {text: {read, _blank_options("- ", read)} for text, read in lowered.items()}
+        words = {
+            text: {word for read in each for word in _word_pattern(read).findall(read)}.union(
+                _LONG_NUMBER.findall(lowered[text])
+            )
+            for text, each in readings.items()
+        }
+        firsts = set(self._stored(tenant, digest, "first", set().union(*words.values())))
+        return {
+            text: {place for read in each for place in _candidates(read, firsts)}
+            for text, each in readings.items()
+            if not firsts.isdisjoint(words[text])
+        }
+
+    def _places_by_clues(
+        self, lowered: dict[str, str], tenant: Tenant, digest: "_Digests"
+    ) -> Iterator[tuple[str, _Place]]:
+        clues = {
+            text: set(_clues(" ".join(filter(_has_digit, set(_stretches(read))))))
+            for text, read in lowered.items()
+        }
+        known = self._opened(
+            tenant, digest, "clue", set(filter(_has_letter, set().union(*clues.values()))), _CLUE
+        )
+        for text, read in lowered.items() if known else ():
+            if own := clues[text].intersection(known):
+                for clue, clue_start, _ in Terms(own, inside_words=own).in_normalised(read):
+                    offset, length = known[clue]
+                    if (start := clue_start - offset) >= 0:
+                        yield text, (read[start : start + length], start, start + length)
+
+    def _sealed(self, key: str, content: object) -> bytes:
+        return self._seal.close(msgspec.msgpack.encode(content), key.encode())
+
+    def _opened(
+        self,
+        tenant: Tenant,
+        digest: "_Digests",
+        purpose: str,
+        texts: set[str],
+        decoder: "msgspec.msgpack.Decoder[_Stored]",
+    ) -> dict[str, _Stored]:
+        return {
+            text: decoder.decode(plain)
+            for text, (key, sealed) in self._stored(tenant, digest, purpose, texts).items()
+            if (plain := self._seal.open(sealed, key.encode()))
+        }
 
     def _stored(
         self, tenant: Tenant, digest: "_Digests", purpose: str, texts: set[str]
@@ -187,6 +264,7 @@ class _Digests:
         self._keyed = hashlib.blake2s(msgspec.json.encode(tenant), key=key, digest_size=12)
         # Stored for every tenant that has anything remembered, so that the others look nothing up.
         self.anything = self("anything", "")
+        self.any_clue = self("any clue", "")
 
     def __call__(self, purpose: str, text: str) -> str:
         digest = self._keyed.copy()
@@ -209,6 +287,13 @@ def _terms_to_remember(entry: Entry) -> Iterator[tuple[str, str, str]]:
                 yield before if term.startswith(own) else "", term, after if term.endswith(own) else ""
 
 
+def _clue_of(secret: str, run: str) -> str | None:
+    """The last, since the keys of one vendor start alike."""
+    if len(secret) < _SHORTEST_WITH_CLUE or run not in secret:
+        return None
+    return next(filter(_has_letter, reversed(_clues(run))), None)
+
+
 def _word_pattern(text: str) -> re.Pattern[str]:
     return _ASCII_WORD if text.isascii() else _WORD
 
@@ -229,8 +314,9 @@ def _runs(before: str, term: str, after: str) -> Iterator[tuple[str, str, tuple[
         yield run[0][0], _drop_quoting("", text[start:end]), edges
 
 
-def _candidates(text: str, firsts: set[str]) -> Iterator[tuple[str, int, int]]:
-    """Each run of words that opens with one of `firsts`, with its offsets."""
+def _candidates(text: str, firsts: set[str]) -> Iterator[_Place]:
+    """Each run of words that opens with one of `firsts`, and each long number among them."""
+    yield from ((each[0], *each.span()) for each in _LONG_NUMBER.finditer(text) if each[0] in firsts)
     words = list(_word_pattern(text).finditer(text))
     for index, first in enumerate(words):
         if first[0] in firsts:

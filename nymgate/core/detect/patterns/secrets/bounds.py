@@ -7,7 +7,9 @@ from nymgate.core.detect.patterns.labels import Label
 
 _VALUE = re.compile(
     r"""[bru@]?(?:"([^"\n]{1,256}|[^"\s]++)(?:"|\Z)"""
-    r"""|'([^'\n]{1,256}+(?:''\w[^'\n]{0,256}+){0,4}(?='|\Z)|[^'\s]++)(?:'|\Z))"""
+    r"""|'([^'\n]{1,256}+(?:(?:'')++[^'\n]{1,256}+){0,4}(?='|\Z)|[^'\s]++)(?:'|\Z))"""
+    # Only a JavaScript template may hold spaces. Elsewhere such backticks hold a command.
+    r"|(?<= = )`((?:[^`\\\n]|\\.){1,256}+)`"
     r"|`([^`\s]{1,256})`|\*\*([^\s*]{1,256})\*\*"
     # A bare value ends where a tag, or the next field of a query or a connection string, begins.
     r"""|(?P<bare>[^\s"'`](?:[A-Za-z0-9]++|(?!</|[&;,][A-Za-z_][\w .-]{0,24}=)"""
