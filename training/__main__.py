@@ -56,7 +56,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--without", nargs="+", default=[], help="languages whose sets and phrases are left out"
     )
-    parser.add_argument("--steps", type=int, default=18_000)
+    parser.add_argument("--steps", type=int, default=36_000)
     parser.add_argument("--seed", type=int, default=1)
     return parser.parse_args()
 

@@ -1,6 +1,7 @@
 """Puts people into sentences of languages that have neither labelled text nor phrases."""
 
 import random
+import re
 import unicodedata
 from collections import Counter
 from functools import cache
@@ -49,6 +50,9 @@ class Translator:
         lenders = _NAMED_AS.get(scripts[0][0], ()) if scripts else ()
         while SOMEONE in text:
             text = text.replace(SOMEONE, self._name(language, lenders) if lenders else "", 1)
+        # As people type to an assistant, with no capital to tell a name by.
+        if random.random() < 0.15:
+            text = re.sub(r"[,.:?!](?= |$)", "", text.lower())
         text, people = to_example(text)
         return Example(text, unlabelled(text, self._common_names).labels + people)
 
