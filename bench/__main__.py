@@ -53,8 +53,6 @@ def main(
     started, others = time.monotonic(), cpu_of_others()
     try:
         tables = uvloop.run(_run(groups, Inputs(data_folder), model, litellm_venv / "bin/litellm", quick))
-        goals = [goal for table in tables for goal in table.goals()]
-        click.echo(f"{sum(goal.margin >= 1 for goal in goals)} of {len(goals)} figures meet their targets.")
         cores = max(0, cpu_of_others() - others) / (time.monotonic() - started)
         crowding = f"Other programs kept {cores:.1f} cores busy during the run."
         click.echo(crowding)
@@ -62,7 +60,9 @@ def main(
             blocks = {table.name: table.markdown() for table in tables}
             blocks["setting"] = f"{_setting(litellm_venv)} {crowding}"
             _PAGE.write_text(fill_in(_PAGE.read_text(), blocks))
-            _PAGE.with_suffix(".svg").write_text(chart.draw([goal for goal in goals if goal.headline]))
+            _PAGE.with_suffix(".svg").write_text(
+                chart.draw([each for table in tables for each in table.headlines])
+            )
             click.echo(f"Rewrote {_PAGE} and its chart.")
     except BenchmarkError as error:
         raise click.ClickException(str(error)) from None

@@ -13,7 +13,7 @@ from yarl import URL
 from nymgate.contract.duplex import DuplexClient
 
 from . import dialects
-from .dialects import EMAIL, PATHS
+from .dialects import EMAIL, PATHS, STREAM_PATHS
 from .inputs import Json, Sample
 from .processes import BenchmarkError, Server, require
 from .stand_ins import PLAIN, SANITIZED
@@ -83,7 +83,7 @@ class Caller:
         check_answer((await self.call(gateway, PATHS["chat"], body)).decode(), sanitized=sanitized)
 
     async def tokens(self, gateway: Server, dialect: str, body: Json) -> AsyncIterator[str]:
-        async with self._session.post(gateway.url + PATHS[dialect], data=encode(body)) as response:
+        async with self._session.post(gateway.url + STREAM_PATHS[dialect], data=encode(body)) as response:
             require(response.status == 200, f"a {dialect} stream got status {response.status}")
             async for line in response.content:
                 if line.startswith(b"data: {") and (token := dialects.token_in(decode(line[6:]))):

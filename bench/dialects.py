@@ -12,13 +12,18 @@ PATHS = {
     "completions": "/v1/completions",
     "messages": "/v1/messages",
     "responses": "/v1/responses",
+    "gemini": "/v1beta/models/g:generateContent",
 }
+STREAM_PATHS = PATHS | {"gemini": "/v1beta/models/g:streamGenerateContent?alt=sse"}
 _USAGE = {"prompt_tokens": 500, "completion_tokens": 100, "total_tokens": 600}
 _TOKENS = {"input_tokens": 500, "output_tokens": 100}
 
 
 def request(dialect: str, text: str, **fields: object) -> Json:
     text += CLOSING
+    if dialect == "gemini":
+        limits = {"maxOutputTokens": fields["max_tokens"]} if "max_tokens" in fields else {}
+        return {"contents": [{"role": "user", "parts": [{"text": text}]}], "generationConfig": limits}
     prompt = {"completions": {"prompt": text}, "responses": {"input": text}}
     return {"model": "m", **prompt.get(dialect, {"messages": [{"role": "user", "content": text}]}), **fields}
 
@@ -29,6 +34,8 @@ def with_closing(chat: Json) -> Json:
 
 def whole(dialect: str, name: str, text: str) -> Json:
     head = {"id": name, "model": "m"}
+    if dialect == "gemini":
+        return _candidate(name, text, finishReason="STOP")
     if dialect == "messages":
         content = [{"type": "text", "text": text}]
         message = {"type": "message", "role": "assistant", "content": content, "stop_reason": "end_turn"}
@@ -60,6 +67,8 @@ def opening_events(dialect: str, name: str) -> Iterator[Json]:
 
 
 def token_event(dialect: str, name: str, token: str) -> Json:
+    if dialect == "gemini":
+        return _candidate(name, token)
     if dialect == "messages":
         return {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": token}}
     if dialect == "responses":
@@ -71,7 +80,9 @@ def token_event(dialect: str, name: str, token: str) -> Json:
 
 def closing_events(dialect: str, name: str, text: str) -> Iterator[Json | None]:
     """None stands for [DONE]."""
-    if dialect == "messages":
+    if dialect == "gemini":
+        yield whole(dialect, name, "")
+    elif dialect == "messages":
         yield {"type": "content_block_stop", "index": 0}
         yield {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": _TOKENS}
         yield {"type": "message_stop"}
@@ -87,6 +98,8 @@ def closing_events(dialect: str, name: str, text: str) -> Iterator[Json | None]:
 
 
 def token_in(event: Json) -> str:
+    if candidates := event.get("candidates"):
+        return "".join(part["text"] for part in candidates[0]["content"]["parts"])
     if choices := event.get("choices"):
         return choices[0].get("text") or choices[0].get("delta", {}).get("content") or ""
     if event.get("type") == "response.output_text.delta":
@@ -97,6 +110,15 @@ def token_in(event: Json) -> str:
 def _choice(name: str, kind: str, fields: Json, finish: str | None = None) -> Json:
     choice = {"index": 0, **fields, "finish_reason": finish}
     return {"id": name, "object": kind, "created": 1_700_000_000, "model": "m", "choices": [choice]}
+
+
+def _candidate(name: str, text: str, **fields: str) -> Json:
+    content = {"role": "model", "parts": [{"text": text}]}
+    return {
+        "candidates": [{"index": 0, "content": content, **fields}],
+        "modelVersion": "g",
+        "responseId": name,
+    }
 
 
 def _part(text: str) -> Json:

@@ -7,7 +7,7 @@ import random
 import sysconfig
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,11 @@ from .processes import require
 _DOCUMENTS = ("dev/gretel_finance-en", "dev/nemotron_health-en", "dev/tab-en", "dev/multipii-en")
 _PROMPTS = "dev/unlabelled-arena-prompts-en"
 _NON_LATIN = ("train/wikiner-ru", "train/uner_gsdsimp-zh")
+_LANGUAGES = {
+    "Chinese": ("dev/weibo-zh", "dev/massive-zh"),
+    "Arabic": ("dev/newsfane-ar",),
+    "Hindi": ("dev/hiner-hi",),
+}
 
 Json = dict[str, Any]
 
@@ -68,8 +73,14 @@ class Inputs:
         self.history = Shape("400 KB agent history", self._history, 400_000, 3)
         self.table = Shape("CSV of 20,000 people", self._table, 20_000, 1)
         self.minified = Shape("100 KB minified JSON", self._minified, 100_000, 3)
-        self.non_latin = Shape("100 k characters of Russian and Chinese", self._non_latin, 100_000, 3)
+        self.non_latin = Shape(
+            "100 k characters of Russian and Chinese", partial(self._text_of, _NON_LATIN), 100_000, 3
+        )
         self.large = [self.document, self.history, self.table, self.minified, self.non_latin]
+        self.by_language = [
+            Shape(f"50 k characters of {language}", partial(self._text_of, names), 50_000, 3)
+            for language, names in _LANGUAGES.items()
+        ]
         self.shapes = [self.sentence, self.real_prompts, self.prompt, *self.large]
 
     def restart(self) -> None:
@@ -98,8 +109,8 @@ class Inputs:
     def _prose(self, characters: int) -> Sample:
         return prompt_of(self._fill(_DOCUMENTS, characters))
 
-    def _non_latin(self, characters: int) -> Sample:
-        return prompt_of(self._fill(_NON_LATIN, characters))
+    def _text_of(self, names: tuple[str, ...], characters: int) -> Sample:
+        return prompt_of(self._fill(names, characters))
 
     def _fill(self, names: tuple[str, ...], characters: int) -> str:
         # The serial number keeps two draws of the same long text apart.

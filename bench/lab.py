@@ -73,7 +73,7 @@ class Lab:
         self, sanitizer: Server, tables: str = "", stream_version: str = "1.1", *, both_ways: bool = False
     ) -> Server:
         port = free_port()
-        config = f"""{await self._routing(port)}{tables}{_pii_table(sanitizer)}
+        config = f"""{await self._routing(port)}{tables}{_gemini_route(await self.stand_ins())}{_pii_table(sanitizer)}
 direction = "{"both" if both_ways else "request"}"
 streaming = "{"sanitize" if both_ways else "restore"}"
 restore_stream_url = "{sanitizer.url}/restore-stream"
@@ -93,6 +93,9 @@ stream_http_version = "{stream_version}"
 
     async def bare_relay(self) -> Server:
         return await self._module("bench.bare_relay", [(await self.stand_ins()).url])
+
+    async def library(self) -> Server:
+        return await self._module("bench.library_peer")
 
     async def fresh_presidio(self, *, ner: bool = True) -> Server:
         return await self._module("bench.presidio_peer", [self.spacy_model] if ner else [], PRESIDIO_ENV)
@@ -158,6 +161,18 @@ targets = [{{ provider = "stand-in" }}]
 def _sanitizer_table(port: int, workers: int) -> str:
     # The long deadline lets a busy machine finish the run.
     return f'[sanitizer]\nport = {port}\nworkers = {workers}\nstate_dir = "state"\nscan_timeout_ms = 30000\n'
+
+
+def _gemini_route(provider: Server) -> str:
+    return f"""
+[[providers]]
+name = "gemini-stand-in"
+kind = "gemini_native"
+api_base = "{provider.url}/v1beta"
+[[routes]]
+model = "g"
+targets = [{{ provider = "gemini-stand-in" }}]
+"""
 
 
 def _pii_table(sanitizer: Server) -> str:

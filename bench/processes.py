@@ -40,7 +40,7 @@ class Server:
     def __init__(
         self, command: Sequence[object], folder: Path, port: int, env: Mapping[str, str] | None = None
     ) -> None:
-        self.port, self.url = port, f"http://127.0.0.1:{port}"
+        self.folder, self.port, self.url = folder, port, f"http://127.0.0.1:{port}"
         self._log = folder / "output.log"
         with self._log.open("w") as log:
             self._process = subprocess.Popen(

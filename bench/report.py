@@ -1,8 +1,8 @@
-"""Tables of figures beside their targets, for the terminal and for the docs."""
+"""Tables of figures, for the terminal and for the docs."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from rich import box
 from rich.table import Table as RichTable
@@ -10,30 +10,12 @@ from rich.table import Table as RichTable
 from .processes import require
 
 
-@dataclass(frozen=True)
-class Goal:
-    value: float
-    least: float | None = None
-    most: float | None = None
-    unit: str = "x"
-    headline: str = ""
-    """Its name in the chart, if it belongs there."""
+class Headline(NamedTuple):
+    """A bar in the chart."""
 
-    @property
-    def margin(self) -> float:
-        """1 on the target, and more where it is beaten."""
-        return self.value / self.least if self.least else (self.most or 0) / max(self.value, 1e-9)
-
-    @property
-    def figure(self) -> str:
-        return number(self.value) + self.unit
-
-    @property
-    def target(self) -> str:
-        return f"≥ {self.least:g}{self.unit}" if self.least else f"≤ {self.most:g}{self.unit}"
-
-    def __str__(self) -> str:
-        return f"{self.figure} ({'met' if self.margin >= 1 else 'MISSED'}: {self.target})"
+    name: str
+    lead: float
+    """What the peer needs, as a multiple of what Nymgate needs."""
 
 
 @dataclass
@@ -42,12 +24,13 @@ class Table:
     """Its marker in the docs."""
     columns: list[str]
     rows: list[list[object]] = field(default_factory=list)
+    headlines: list[Headline] = field(default_factory=list)
 
     def add(self, *cells: object) -> None:
         self.rows.append([*cells, *[""] * (len(self.columns) - len(cells))])
 
-    def goals(self) -> Iterator[Goal]:
-        return (cell for row in self.rows for cell in row if isinstance(cell, Goal))
+    def headline(self, name: str, lead: float) -> None:
+        self.headlines.append(Headline(name, lead))
 
     def markdown(self) -> str:
         rule = ["---", *["--:"] * (len(self.columns) - 1)]
@@ -56,12 +39,8 @@ class Table:
     def __rich__(self) -> RichTable:
         table = RichTable(*self.columns, title=self.name, title_justify="left", box=box.SIMPLE_HEAD)
         for row in self.rows:
-            table.add_row(*map(_coloured, row))
+            table.add_row(*map(str, row))
         return table
-
-
-def _coloured(cell: object) -> str:
-    return f"[{'green' if cell.margin >= 1 else 'red'}]{cell}" if isinstance(cell, Goal) else str(cell)
 
 
 def number(value: float) -> str:

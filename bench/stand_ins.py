@@ -53,6 +53,9 @@ async def _provider(request: web.Request) -> web.StreamResponse:
     found = _ADDRESSEE.match(body, max(0, body.rfind(b"Send the reply to ")))
     addressee = found[1].decode() if found else _PLACEHOLDER
     dialect = _DIALECTS.get(request.path, "responses" if request.method == "GET" else None)
+    if request.path_qs == dialects.STREAM_PATHS["gemini"]:
+        tokens = msgspec.json.decode(body)["generationConfig"]["maxOutputTokens"]
+        return await _stream(request, "gemini", name, answer_to(addressee, tokens), False)
     if dialect and re.search(rb'"stream": ?true', body):
         options = msgspec.json.decode(body)
         # The caller steers the stream with fields that every gateway passes on.
@@ -112,7 +115,7 @@ def _json(value: object) -> web.Response:
 if __name__ == "__main__":
     app = web.Application(client_max_size=64 << 20)
     app.add_routes([web.post("/sanitize", _sanitize), web.post("/restore", _restore)])
-    app.add_routes([web.route("*", "/v1/{rest:.*}", _provider)])
+    app.add_routes([web.route("*", "/v1{rest:.*}", _provider)])
     web.run_app(
         app,
         host="127.0.0.1",

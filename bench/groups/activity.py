@@ -8,7 +8,7 @@ from uuid import uuid4
 from ..calls import each, envelope
 from ..lab import Lab
 from ..processes import Server, cpu_of
-from ..report import Goal, Table, duration
+from ..report import Table, duration
 
 _TENANTS, _REQUESTS = 30, 100
 
@@ -36,6 +36,6 @@ async def share(lab: Lab) -> AsyncIterator[Table]:
     tenants = lab.count(_TENANTS)
     with_record, without = await cpu_of(take_turns(tenants), on, off)
     table = Table("activity", ["CPU time for a prompt", "Without the record", "With it", "Added"])
-    requests, added = tenants * _REQUESTS, Goal(100 * (with_record / without - 1), most=3, unit="%")
+    requests, added = tenants * _REQUESTS, f"{with_record / without - 1:.1%}"
     table.add("`/sanitize`", duration(without / requests), duration(with_record / requests), added)
     yield table

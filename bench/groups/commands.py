@@ -1,19 +1,21 @@
-"""The commands: starting `nymgate up`, the memory that it takes, and `nymgate scan`."""
+"""The commands: starting `nymgate up`, the memory that it takes, and those that end by themselves."""
 
 import asyncio
 import resource
 import time
 from collections.abc import AsyncIterator
+from pathlib import Path
 from statistics import median
 
-from ..calls import encode
+from ..calls import encode, envelope
 from ..dialects import with_closing
 from ..inputs import Sample
 from ..lab import BIN, Lab
 from ..processes import Server, clean_environment, require
-from ..report import Goal, Table, duration, megabytes
+from ..report import Table, duration, megabytes, times
 
 _FOUND_SOMETHING = 1
+_REPORTED_TENANTS = 200
 
 
 async def start_and_memory(lab: Lab) -> AsyncIterator[Table]:
@@ -39,32 +41,47 @@ async def start_and_memory(lab: Lab) -> AsyncIterator[Table]:
         walls.append(median(seconds))
         sizes.append(server.pss_bytes())
     table = Table("start", ["", "`nymgate up`, two workers", "One Presidio process", "Nymgate's share"])
-    goal = Goal(walls[0] / walls[1], most=1, headline="Start to first answer, vs Presidio")
-    table.add("Start to first answer, wall", *map(duration, walls), goal)
-    goal = Goal(sizes[0] / sizes[1], most=0.5, headline="Memory, vs one Presidio process")
-    table.add("Memory (PSS) after 40 prompts", *map(megabytes, sizes), goal)
+    table.add("Start to first answer, wall", *map(duration, walls), times(walls[0] / walls[1]))
+    table.add("Memory (PSS) after 40 prompts", *map(megabytes, sizes), times(sizes[0] / sizes[1]))
+    table.headline("Both services: the memory of one Presidio process", sizes[1] / sizes[0])
     yield table
 
 
-async def scan(lab: Lab) -> AsyncIterator[Table]:
+async def short_lived(lab: Lab) -> AsyncIterator[Table]:
     inputs, folder = lab.inputs, lab.folder()
-    table = Table("scan", ["`nymgate scan`, start included", "CPU", "Wall"])
+    table = Table("commands", ["Start included", "CPU", "Wall"])
     for shape in (inputs.sentence, inputs.prompt, *inputs.large):
         [sample] = shape.samples(1)
         path = folder / "input"
         path.write_bytes(encode(sample.body) if shape is inputs.history else sample.texts[0].encode())
-        before, started = _cpu_of_ended_children(), time.perf_counter()
-        process = await asyncio.create_subprocess_exec(
-            *(BIN / "nymgate", "scan", path),
-            env=clean_environment(folder),
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.PIPE,
-        )
-        sanitized, summary = await process.communicate()
-        wall = time.perf_counter() - started
-        require(process.returncode == _FOUND_SOMETHING and sanitized, f"scan failed: {summary.decode()}")
-        table.add(shape.name, duration(_cpu_of_ended_children() - before), duration(wall))
+        table.add(f"`scan`: {shape.name}", *await _timed(folder, _FOUND_SOMETHING, "scan", path))
+    table.add(
+        "`run`, around a command that ends at once", *await _timed(folder, 0, "run", "--", "echo", "done")
+    )
+
+    sanitizer = await lab.sanitizer()
+    for tenant, sample in enumerate(inputs.sentence.samples(_REPORTED_TENANTS)):
+        await lab.caller.contract(sanitizer, "/sanitize", envelope(sample, f"org-{tenant}"))
+    sanitizer.stop()
+    report = await _timed(sanitizer.folder, 0, "report", "--config", "config.toml")
+    table.add(f"`report`, on {_REPORTED_TENANTS} tenants", *report)
     yield table
+
+
+async def _timed(folder: Path, status: int, *arguments: str | Path) -> list[str]:
+    before, started = _cpu_of_ended_children(), time.perf_counter()
+    process = await asyncio.create_subprocess_exec(
+        BIN / "nymgate",
+        *arguments,
+        cwd=folder,
+        env=clean_environment(folder),
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.PIPE,
+    )
+    output, messages = await process.communicate()
+    wall = time.perf_counter() - started
+    require(process.returncode == status and output, f"{arguments[0]} failed: {messages.decode()}")
+    return [duration(_cpu_of_ended_children() - before), duration(wall)]
 
 
 def _cpu_of_ended_children() -> float:

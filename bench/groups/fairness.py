@@ -13,7 +13,7 @@ from ..dialects import EMAIL
 from ..inputs import Json, prompt_of
 from ..lab import Lab
 from ..processes import Server, require
-from ..report import Goal, Table, duration
+from ..report import Table, duration
 from .sanitize import warm_up
 
 _AT_ONCE = 6
@@ -59,7 +59,7 @@ async def fairness(lab: Lab) -> AsyncIterator[Table]:
     for name in calls:
         cells: list[object] = [duration(idle[name])]
         for busy in (scanning, restoring):
-            cells += [duration(busy[name]), Goal((busy[name] - idle[name]) * 1000, most=100, unit=" ms")]
+            cells += [duration(busy[name]), duration(max(busy[name] - idle[name], 0))]
         table.add(name, *cells)
     yield table
 

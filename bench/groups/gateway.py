@@ -9,7 +9,7 @@ from ..calls import check_answer, decode, each, encode
 from ..dialects import CLOSING, PATHS, request, with_closing
 from ..lab import Lab
 from ..processes import Server, cpu_of, require
-from ..report import Goal, Table, duration
+from ..report import Table, duration, times
 
 _ROUNDS = 5
 _CACHE = "cache = { enabled = true, ttl_secs = 600 }\n[cache]\nenabled = true\n"
@@ -44,15 +44,11 @@ async def against_peers(lab: Lab) -> AsyncIterator[Table]:
             for server in gateways
         ]
         costs = await _race(lab, entries, at_once)
-        leads = shape is inputs.prompt and at_once == 1
-        table.add(
-            shape.name + (f", {at_once} at once" if at_once > 1 else ""),
-            *map(duration, costs),
-            Goal(costs[0] / costs[1], most=2.5, headline="Gateway CPU per request, vs Rolter" * leads),
-            Goal(
-                costs[2] / costs[0], least=15, headline="Gateway CPU per request, less than LiteLLM" * leads
-            ),
-        )
+        name = shape.name + (f", {at_once} at once" if at_once > 1 else "")
+        table.add(name, *map(duration, costs), times(costs[0] / costs[1]), times(costs[2] / costs[0]))
+        if name == inputs.prompt.name:
+            table.headline("The gateway alone, 2 KB: LiteLLM's CPU", costs[2] / costs[0])
+            table.headline("The gateway alone, 2 KB: Rolter's CPU", costs[1] / costs[0])
     yield table
 
 
@@ -115,7 +111,7 @@ async def endpoints(lab: Lab) -> AsyncIterator[Table]:
     costs = await _race(lab, [(server, call, 40) for server, call in calls.values()])
     table = Table("endpoints", ["2 KB prompt", "Gateway CPU", "vs chat completions"])
     for index, (name, cost) in enumerate(zip(calls, costs, strict=True)):
-        table.add(name, duration(cost), Goal(cost / costs[0], most=1.5) if index else "")
+        table.add(name, duration(cost), times(cost / costs[0]) if index else "")
     yield table
 
 
@@ -131,6 +127,7 @@ async def whole_product(lab: Lab) -> AsyncIterator[Table]:
             costs += await cpu_of(each(partial(lab.caller.ask, litellm), bodies), litellm, presidio)
             rounds.append([cost / len(bodies) for cost in costs])
         ours, *theirs = costs = [median(column) for column in zip(*rounds[1:], strict=True)]
-        goal = Goal(sum(theirs) / ours, least=15, headline="Whole product, vs LiteLLM with Presidio")
-        table.add(shape.name, *map(duration, costs), goal if shape is lab.inputs.prompt else goal.figure)
+        table.add(shape.name, *map(duration, costs), times(sum(theirs) / ours))
+        if shape is lab.inputs.prompt:
+            table.headline("The whole product, 2 KB: the CPU of LiteLLM with Presidio", sum(theirs) / ours)
     yield table

@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from ..calls import envelope
 from ..lab import Lab
-from ..report import Goal, Table, duration, megabytes
+from ..report import Table, duration, megabytes, times
 from .sanitize import uncached, warm_up
 
 
@@ -34,14 +34,10 @@ async def tenfold(lab: Lab) -> AsyncIterator[Table]:
         table.add(
             name,
             *map(duration, seconds),
-            Goal(seconds[1] / seconds[0], most=12),
+            times(seconds[1] / seconds[0]),
             *map(megabytes, grown),
-            Goal(grown[1] / grown[0], most=12),
+            times(grown[1] / grown[0]),
         )
-    worst = max(goal.value for goal in table.goals())
-    table.add(
-        "The greatest ratio", "", "", Goal(worst, most=12, headline="Ten times the input: worst growth")
-    )
     yield table
 
 
@@ -57,6 +53,5 @@ async def workers(lab: Lab) -> AsyncIterator[Table]:
             walls.append(time.perf_counter() - started)
     one, two = map(median, sanitizers.values())
     table = Table("workers", ["Wall time", "One worker", "Two workers", "Faster by"])
-    goal = Goal(one / two, least=1.7, headline="One document on two workers, vs one")
-    table.add("1 MB document", duration(one), duration(two), goal)
+    table.add("1 MB document", duration(one), duration(two), times(one / two))
     yield table

@@ -6,7 +6,7 @@ from functools import partial
 from ..calls import decode, each, encode
 from ..lab import Lab
 from ..processes import Server, cpu_of, require
-from ..report import Goal, Table, duration
+from ..report import Table, duration, times
 from .sanitize import warm_up
 
 _ROUNDS = 3
@@ -31,9 +31,7 @@ async def guardrail(lab: Lab) -> AsyncIterator[Table]:
         cached = await lab.caller.counter(ours, "nymgate_sanitizer_cached_characters_total")
         scanned = await lab.caller.counter(ours, "nymgate_sanitizer_scanned_characters_total")
         require(cached < scanned / 100, "the span cache answered a cold scan")
-        table.add(
-            shape.name, *(duration(cost / calls) for cost in costs), Goal(costs[1] / costs[0], least=15)
-        )
+        table.add(shape.name, *(duration(cost / calls) for cost in costs), times(costs[1] / costs[0]))
         ours.stop()
     yield table
 

@@ -1,6 +1,5 @@
 """`/sanitize` beside Presidio, and what the span cache saves."""
 
-import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from statistics import median
@@ -10,7 +9,7 @@ from ..calls import each, encode, envelope
 from ..inputs import Sample, Shape
 from ..lab import Lab
 from ..processes import Server, cpu_of, require
-from ..report import Goal, Table, duration, number, times
+from ..report import Table, duration, number, times
 
 _ROUNDS = 3
 _SLICE, _SLICES = 5_000, 4
@@ -57,37 +56,24 @@ async def warm_up(lab: Lab, sanitizer: Server) -> None:
 async def shapes(lab: Lab) -> AsyncIterator[Table]:
     ours, presidio = await lab.sanitizer(), await lab.presidio()
     await warm_up(lab, ours)
-    await _presidio_cost(lab, presidio, [sample.texts for sample in lab.inputs.prompt.samples(5)])
+    await in_process(lab, presidio, [sample.texts for sample in lab.inputs.prompt.samples(5)])
     table = Table("sanitize", _columns())
-    for shape in lab.inputs.shapes:
+    inputs = lab.inputs
+    for shape in (*inputs.shapes, *inputs.by_language, inputs.batched_prompts):
         race = await _race(lab, ours, presidio, shape)
-        if shape is lab.inputs.real_prompts:
-            goal = Goal(race.library / race.ours, least=20, headline="/sanitize, real prompts, vs Presidio")
-        else:
-            goal = Goal(race.library / race.ours, least=10)
-        table.add(shape.name, *_cells(race, goal))
-    slowest = min(goal.value for goal in table.goals())
-    table.add("The least of these", "", "", "", Goal(slowest, least=10, headline="/sanitize, worst shape"))
-    race = await _race(lab, ours, presidio, lab.inputs.batched_prompts)
-    table.add(lab.inputs.batched_prompts.name, *_cells(race, Goal(race.library / race.ours, least=20)))
+        table.add(shape.name, *_cells(race))
+        if shape in (inputs.sentence, inputs.real_prompts, inputs.document, inputs.history, inputs.table):
+            table.headline(f"{shape.name}, to /sanitize: Presidio's CPU", race.library / race.ours)
     yield table
 
 
 async def patterns(lab: Lab) -> AsyncIterator[Table]:
     ours, presidio = await lab.sanitizer(ner="none"), await lab.fresh_presidio(ner=False)
     await warm_up(lab, ours)
-    await _presidio_cost(lab, presidio, [sample.texts for sample in lab.inputs.prompt.samples(5)])
+    await in_process(lab, presidio, [sample.texts for sample in lab.inputs.prompt.samples(5)])
     table = Table("patterns", _columns())
-    race = await _race(lab, ours, presidio, lab.inputs.real_prompts)
-    goal = Goal(race.library / race.ours, least=8, headline="Patterns alone, real prompts, vs Presidio's")
-    table.add("Real prompts", *_cells(race, goal))
-    race.ours = _detector_cost(lab)
-    table.add(
-        "Real prompts, our detector in process", *_cells(race, Goal(race.library / race.ours, least=8))[:4]
-    )
-    for shape in (lab.inputs.batched_prompts, lab.inputs.document):
-        race = await _race(lab, ours, presidio, shape)
-        table.add(shape.name, *_cells(race, Goal(race.library / race.ours, least=8)))
+    for shape in (lab.inputs.real_prompts, lab.inputs.batched_prompts, lab.inputs.document):
+        table.add(shape.name, *_cells(await _race(lab, ours, presidio, shape)))
     yield table
 
 
@@ -102,8 +88,12 @@ async def turns(lab: Lab) -> AsyncIterator[Table]:
             (warm if turn else cold).extend(await cpu_of(call, sanitizer))
             history = lab.inputs.next_turn(history, 2_000)
     table = Table("turns", ["Agent session", "Cold scan", "Next turn", "Cheaper by"])
-    goal = Goal(median(cold) / median(warm), least=40, headline="Next turn of a session, vs its cold scan")
-    table.add("400 KB seen, 2 KB new", duration(median(cold)), duration(median(warm)), goal)
+    table.add(
+        "400 KB seen, 2 KB new",
+        duration(median(cold)),
+        duration(median(warm)),
+        times(median(cold) / median(warm)),
+    )
     yield table
 
 
@@ -112,9 +102,14 @@ def _columns() -> list[str]:
     return ["Input", "CPU per request", *speeds, "vs Presidio in process", "vs Presidio served"]
 
 
-def _cells(race: _Race, goal: Goal) -> list[object]:
+def _cells(race: _Race) -> list[object]:
     speeds = [number(1e-3 / cost) for cost in (race.ours, race.library)]
-    return [duration(race.ours * race.characters), *speeds, goal, times(race.served / race.ours)]
+    return [
+        duration(race.ours * race.characters),
+        *speeds,
+        times(race.library / race.ours),
+        times(race.served / race.ours),
+    ]
 
 
 async def _race(lab: Lab, ours: Server, presidio: Server, shape: Shape) -> _Race:
@@ -123,9 +118,9 @@ async def _race(lab: Lab, ours: Server, presidio: Server, shape: Shape) -> _Race
     seconds = library = served = characters = their_characters = requests = 0
     for _ in range(min(_ROUNDS, lab.count(shape.requests))):
         samples = shape.samples(max(1, lab.count(shape.requests) // _ROUNDS))
-        theirs = _slices(samples[0]) if shape.is_large else [sample.texts for sample in samples]
+        theirs = slices(samples[0]) if shape.is_large else [sample.texts for sample in samples]
         seconds += await uncached(lab, ours, samples)
-        inside, whole = await _presidio_cost(lab, presidio, theirs)
+        inside, whole = await in_process(lab, presidio, theirs)
         library, served, requests = library + inside, served + whole, requests + len(samples)
         characters += sum(sample.characters for sample in samples)
         their_characters += sum(len(text) for texts in theirs for text in texts)
@@ -134,34 +129,19 @@ async def _race(lab: Lab, ours: Server, presidio: Server, shape: Shape) -> _Race
     )
 
 
-def _slices(sample: Sample) -> list[list[str]]:
+def slices(sample: Sample) -> list[list[str]]:
     """Presidio slows down as a text grows, and refuses a million characters."""
     text = "\n".join(sample.texts)
     return [[text[start : start + _SLICE]] for start in range(0, len(text) - _SLICE, len(text) // _SLICES)]
 
 
-async def _presidio_cost(lab: Lab, presidio: Server, requests: list[list[str]]) -> tuple[float, float]:
+async def in_process(lab: Lab, peer: Server, requests: list[list[str]]) -> tuple[float, float]:
     """CPU seconds inside the library, and of its whole server."""
     replies = []
 
     async def call(texts: list[str]) -> None:
-        replies.append(await lab.caller.contract(presidio, "/sanitize", encode({"texts": texts})))
-        require(len(replies[-1]["texts"]) == len(texts), "Presidio lost a text")
+        replies.append(await lab.caller.contract(peer, "/sanitize", encode({"texts": texts})))
+        require(len(replies[-1]["texts"]) == len(texts), "a text was lost")
 
-    [served] = await cpu_of(each(call, requests), presidio)
+    [served] = await cpu_of(each(call, requests), peer)
     return sum(reply["seconds"] for reply in replies), served
-
-
-def _detector_cost(lab: Lab) -> float:
-    # Imported late, so that this process shares no library with the ones whose memory is measured.
-    from nymgate.core.detect.detector import Detector
-    from nymgate.core.detect.settings import DetectorSettings
-
-    detector, shape = Detector(DetectorSettings("none", True, ())), lab.inputs.real_prompts
-    detector.scan(lab.inputs.history.make(100_000).texts, detector.default_types, [])
-    lab.inputs.restart()
-    samples = shape.samples(lab.count(shape.requests))
-    started = time.process_time()
-    for sample in samples:
-        detector.scan(sample.texts, detector.default_types, [])
-    return (time.process_time() - started) / sum(sample.characters for sample in samples)

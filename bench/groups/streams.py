@@ -9,7 +9,7 @@ from ..calls import check_answer, encode
 from ..dialects import PATHS, request, with_closing
 from ..lab import Lab
 from ..processes import Server, cpu_of, require
-from ..report import Goal, Table, duration, times
+from ..report import Table, duration, times
 from ..stand_ins import TOKENS_PER_SECOND
 
 STREAMS = 100
@@ -41,13 +41,9 @@ async def per_token(lab: Lab) -> AsyncIterator[Table]:
     columns = ["CPU per token", "Gateway", "Sanitizer", "Together", "vs chat", "vs the cheaper LiteLLM"]
     table, chat = Table("streams", columns), sum(next(iter(ours.values())))
     for index, (name, costs) in enumerate(ours.items()):
-        headline = "" if index else "CPU per streamed token, vs LiteLLM"
-        table.add(
-            name,
-            *map(duration, [*costs, sum(costs)]),
-            Goal(sum(costs) / chat, most=1.5) if index else "",
-            Goal(sum(costs) / min(alone, guarded), most=0.5, headline=headline),
-        )
+        ratios = times(sum(costs) / chat) if index else "", times(sum(costs) / min(alone, guarded))
+        table.add(name, *map(duration, [*costs, sum(costs)]), *ratios)
+    table.headline("A streamed token: LiteLLM's CPU", min(alone, guarded) / chat)
     costs = await _token_cost(
         lab, "chat", await lab.gateway(sanitizer, both_ways=True), sanitizer, both_ways=True
     )
@@ -111,8 +107,8 @@ async def delay(lab: Lab) -> AsyncIterator[Table]:
     table = Table("delay", ["Token delay, wall", "Idle", "During a 5 MB scan", "Added"])
     idle, busy = (quantiles(phase, n=100, method="inclusive") for phase in phases)
     table.add("Median", duration(idle[49]), duration(busy[49]))
-    headline = "Token delay (p99) added by a 5 MB scan"
-    added = Goal((busy[98] - idle[98]) * 1000, most=20, unit=" ms", headline=headline)
-    table.add("99th percentile", duration(idle[98]), duration(busy[98]), added)
+    table.add(
+        "99th percentile", duration(idle[98]), duration(busy[98]), duration(max(busy[98] - idle[98], 0))
+    )
     table.add("Longest", *(duration(max(phase)) for phase in phases))
     yield table

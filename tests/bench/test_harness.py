@@ -5,7 +5,7 @@ import pytest
 from bench.calls import check_answer
 from bench.dialects import EMAIL
 from bench.processes import BenchmarkError, Server, free_port
-from bench.report import Goal, fill_in
+from bench.report import fill_in
 from bench.stand_ins import answer_to
 
 # One child burns CPU and ends, and another burns as much and stays.
@@ -40,19 +40,6 @@ def test_an_answer_counts_only_if_it_was_sanitized_and_restored():
         check_answer(sanitized.replace("<EMAIL_ADDRESS_1>", EMAIL, 1))
     with pytest.raises(BenchmarkError, match="wrong text"):
         check_answer("".join(answer_to(EMAIL, 100)))
-
-
-@pytest.mark.parametrize(
-    ("goal", "met"),
-    [
-        (Goal(21, least=20), True),
-        (Goal(19, least=20), False),
-        (Goal(-1, most=20), True),
-        (Goal(3, most=2), False),
-    ],
-)
-def test_a_goal_knows_which_way_is_better(goal, met):
-    assert ("MISSED" not in str(goal)) == met
 
 
 def test_a_second_run_replaces_the_first_and_keeps_the_prose():
