@@ -20,6 +20,8 @@ from .policy.resolve import EffectivePolicy, Policy, Scope
 
 # About this much text is one batch: short enough that a small request never waits long behind it.
 BATCH_CHARACTERS = 32_000
+# Storing the spans of less text than this takes about as long as finding them again.
+SHORTEST_CACHED = 1_000
 # What a text costs to scan besides its characters.
 _CHARACTERS_PER_TEXT = 40
 
@@ -53,10 +55,14 @@ class NoCache:
         pass
 
 
+_NO_CACHE = NoCache()
+
+
 class Batch(NamedTuple):
     scope: Scope
     fingerprint: bytes
     pieces: Pieces
+    is_cached: bool
 
 
 class _Plan(NamedTuple):
@@ -76,7 +82,7 @@ class Scanner:
         bounds_of = partial(self._bounds, scope.tenant)
         return Scan(
             self,
-            self._cache,
+            self._cache if sum(map(len, texts)) >= SHORTEST_CACHED else _NO_CACHE,
             {text: split(text, bounds_of) for text in texts} if policy.treatments else {},
             scope,
             self._plan(policy).fingerprint,
@@ -94,7 +100,8 @@ class Scanner:
         finders = [finder.find for finder in policy.finders]
         found = self._detector.scan(list(batch.pieces.values()), wanted, finders)
         scanned = dict(zip(batch.pieces, map(_pack, found), strict=True))
-        self._cache.put(scanned)
+        if batch.is_cached:
+            self._cache.put(scanned)
         return scanned
 
     def _bounds(self, tenant: Tenant, text: str) -> list[Bounds]:
@@ -136,7 +143,7 @@ class Scan:
         by_id = dict(zip(self._ids, texts, strict=True))
         self._scanned = cache.get(list(by_id))
         new = {key: text for key, text in by_id.items() if key not in self._scanned}
-        self.batches = [Batch(scope, fingerprint, pieces) for pieces in _batched(new)]
+        self.batches = [Batch(scope, fingerprint, pieces, cache is not _NO_CACHE) for pieces in _batched(new)]
         self.new_characters = sum(map(len, new.values()))
         self.cached_characters = sum(map(len, by_id.values())) - self.new_characters
 

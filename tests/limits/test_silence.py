@@ -83,7 +83,7 @@ def exercise(http, gateway, provider):
             assert answer_text(ask(TEXT, dialect, stream=stream)) == TEXT
     provider.script(lambda received: web.Response(status=500, text=f"Cannot handle {received.prompt}"))
     failures = [
-        ask(f"Again: {TEXT}"),
+        ask(f"Long enough to be cached: {TEXT}" + " And so on." * 100),
         ask(f"{TEXT} Card {CARD}"),
         http.post(gateway.url + PATHS["chat"], content=json.dumps(request_body("chat", TEXT))[:-3]),
     ]

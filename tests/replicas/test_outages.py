@@ -60,7 +60,10 @@ def test_nothing_is_sent_during_an_outage(cluster, outage):
             assert (refused.status_code, refused.json()["error"]["code"]) == (503, "vault_unavailable")
         assert not is_ready(cluster, sanitizer)
         # Even plain text could hold a value that only the vault remembers.
-        assert [cluster.ask(gateway, text).status_code for text in (MAIL, "Nothing private")] == [502, 502]
+        assert [cluster.ask(gateway, text).status_code for text in (MAIL, "Nothing private. " * 100)] == [
+            502,
+            502,
+        ]
         assert not cluster.provider.requests
     wait_for_recovery(cluster)
     assert post(sanitizer, "/restore", **earlier).json()["content"] == MAIL

@@ -17,6 +17,7 @@ from nymgate.sanitizer.workers.runner import Errands
 
 NAME = "Maren Tolvaas"
 OTHER = "Bruno Quillfeather"
+WORTH_CACHING = NAME + " and so on" * 100
 EMAIL = "m.tolvaas@example.org"
 CARD = "4556737586899855"
 PLACEHOLDER = re.compile(r"<[A-Z_]+_[A-Z0-9]+>(?:\.(?:first|last|full)\d*)?")

@@ -1,6 +1,15 @@
 import pytest
 
-from tests.sanitizer.harness import EMAIL, NAME, OTHER, PLACEHOLDER, Local, chat, placeholder_of
+from tests.sanitizer.harness import (
+    EMAIL,
+    NAME,
+    OTHER,
+    PLACEHOLDER,
+    WORTH_CACHING,
+    Local,
+    chat,
+    placeholder_of,
+)
 
 NUMBERED = '[policy]\nplaceholders = "numbered"'
 SIGNED = {
@@ -132,8 +141,12 @@ def test_a_long_text_is_cut_once_and_comes_out_the_same_from_the_cache(local, mo
 
 def test_the_span_cache_is_not_shared_between_tenants(local):
     for org in ("a", "b", "a"):
-        local.sanitize(NAME, tenant={"org": org})
-    assert local.detector.seen == [NAME, NAME]
+        local.sanitize(WORTH_CACHING, tenant={"org": org})
+    assert local.detector.seen == [WORTH_CACHING] * 2
+
+
+def test_a_short_request_is_scanned_again_rather_than_cached(local):
+    assert local.hide(NAME) == local.hide(NAME) and local.detector.seen == [NAME] * 2
 
 
 def test_a_parent_carries_its_values_forward_for_its_own_tenant(local):

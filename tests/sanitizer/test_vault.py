@@ -9,7 +9,7 @@ import pytest
 from nymgate.common.config import ConfigError
 from nymgate.contract.envelopes import Tenant
 from nymgate.sanitizer.replies import HttpError
-from tests.sanitizer.harness import NAME, Local, chat
+from tests.sanitizer.harness import NAME, WORTH_CACHING, Local, chat
 from tests.support.services import BIN
 
 OWNER = {"org": "acme", "team": "t", "project": "p", "key": "k"}
@@ -87,7 +87,7 @@ def test_a_mapping_in_format_1_opens(tmp_path):
 def test_a_newer_vault_is_refused_and_a_damaged_cache_is_replaced(tmp_path):
     (tmp_path / "spans.db").write_bytes(b"damaged" * 1000)
     local = Local(tmp_path)
-    assert local.hide(NAME) == local.hide(NAME) and local.detector.seen == [NAME]
+    assert local.hide(WORTH_CACHING) == local.hide(WORTH_CACHING) and local.detector.seen == [WORTH_CACHING]
     with closing(sqlite3.connect(tmp_path / "vault.db")) as db:
         db.execute("PRAGMA user_version = 2")
     with pytest.raises(ConfigError, match="format 2"):

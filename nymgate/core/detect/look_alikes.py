@@ -70,10 +70,17 @@ _LOOK_ALIKES = [
 ]
 
 
+_BY_TYPE = {
+    name: [each for each in _LOOK_ALIKES if name in each.entity_types]
+    for name in {name for each in _LOOK_ALIKES for name in each.entity_types}
+}
+
+
 def is_look_alike(span: Span, text: str) -> bool:
-    return any(
-        match.start() <= span.start and span.end <= match.end()
-        for each in _LOOK_ALIKES
-        if span.entity_type in each.entity_types and each.hint.search(text[span.start : span.end])
-        for match in each.whole.finditer(text, span.end - each.longest, span.start + each.longest)
-    )
+    start, end, entity_type, _ = span
+    for _, hint, whole, longest in _BY_TYPE.get(entity_type, ()):
+        if hint.search(text[start:end]):
+            for match in whole.finditer(text, end - longest, start + longest):
+                if match.start() <= start and end <= match.end():
+                    return True
+    return False

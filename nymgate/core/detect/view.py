@@ -75,7 +75,10 @@ _AFTER_FIRST = (
 _UNIT = rf"[\\%&\x1b\u2014{_ODD}]{_AFTER_FIRST}"
 _ASCII_UNITS = re.compile(rf"([\\%&\x1b]{_AFTER_FIRST})")
 _UNITS = re.compile(f"({_UNIT})")
-_UNITS_AND_ACCENTS = re.compile(f"({_UNIT}|[^\\W\\d][{_ACCENTS}]{{1,3}})")
+_UNITS_AND_ACCENTS = re.compile(
+    rf"([\\%&\x1b\u2014{_ODD}{_ACCENTS}]"
+    rf"(?:(?<=[^\W\d][{_ACCENTS}])[{_ACCENTS}]{{0,2}}|(?<![{_ACCENTS}]){_AFTER_FIRST}))"
+)
 _ACCENT = re.compile(f"[{_ACCENTS}]")
 _MAY_BE_REWRITTEN = re.compile(f"[\u2014{_ODD}{_ACCENTS}]")
 _ASCII = bytes(range(128))
@@ -111,7 +114,10 @@ class View:
         if self._sent is None:
             return start, end
         sent, seen = self._bounds
-        first = min(bisect_right(seen, start), len(seen) - 1) - 1
+        first = bisect_right(seen, start, 0, len(seen) - 1) - 1
+        if not first % 2 and start <= end <= seen[first + 1]:
+            shift = sent[first] - seen[first]
+            return start + shift, end + shift
         start_sent = self._inside(first, start - seen[first], False) if first % 2 else start - seen[first]
         start_sent += sent[first]
         if end <= start:
@@ -215,8 +221,14 @@ def normalise(text: str) -> View:
         if "\\" not in text and "%" not in text and "&" not in text and "\x1b" not in text:
             return View(text)
         sent = _ASCII_UNITS.split(text)
+    elif _ACCENT.search(beyond_ascii):
+        sent = _UNITS_AND_ACCENTS.split(text)
+        for index in range(1, len(sent), 2):
+            # An accent is composed with the letter before it.
+            if _ACCENT.match(sent[index]):
+                sent[index - 1 : index + 1] = sent[index - 1][:-1], sent[index - 1][-1:] + sent[index]
     else:
-        sent = (_UNITS_AND_ACCENTS if _ACCENT.search(beyond_ascii) else _UNITS).split(text)
+        sent = _UNITS.split(text)
     if len(sent) == 1:
         return View(text)
     seen = sent.copy()

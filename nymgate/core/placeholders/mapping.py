@@ -4,6 +4,7 @@ import hmac
 from base64 import b32encode
 from collections.abc import Container, Iterable, Iterator
 from functools import lru_cache
+from itertools import product
 from typing import Any
 
 import msgspec
@@ -14,6 +15,8 @@ from nymgate.contract.envelopes import Tenant
 from .shapes import ANSWER_MARK, CODE_LENGTH, SAME_LENGTHS
 
 _SCOPE_DEPTH = {"deployment": 0, "org": 1, "team": 2, "project": 3}
+_BYTES_PER_CODE = CODE_LENGTH * 5 // 8
+_PAIRS = list(map("".join, product("ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", repeat=2)))
 
 
 class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
@@ -115,11 +118,9 @@ class Minter:
     def _entry(self, entity_type: str, identity: str, value: str, restore: bool, same_length: bool) -> Entry:
         entry = self._by_value.get((identity, restore))
         if entry is None:
-            placeholder = next(
-                each
-                for each in self._candidates(entity_type + self._mark, identity, same_length)
-                if each not in self.entries and each not in self._taken
-            )
+            for placeholder in self._candidates(entity_type + self._mark, identity, same_length):
+                if placeholder not in self.entries and placeholder not in self._taken:
+                    break
             entry = Entry(placeholder, entity_type, value, restore, is_doubtful=True)
             self._by_value[identity, restore] = self.entries[placeholder] = entry
         return entry
@@ -133,5 +134,13 @@ class Minter:
         while self._numbered:
             self._numbers[name] = self._numbers.get(name, 0) + 1
             yield f"<{name}_{self._numbers[name]}>"
-        for length in range(CODE_LENGTH, 49, 8):
-            yield f"<{name}_{b32encode(digest[: length * 5 // 8]).decode()}>"
+        code = ""
+        for start in range(0, 30, _BYTES_PER_CODE):
+            code += _base32(digest[start : start + _BYTES_PER_CODE])
+            yield f"<{name}_{code}>"
+
+
+def _base32(five_bytes: bytes) -> str:
+    """As `b32encode`, which takes four times as long for so little."""
+    bits = int.from_bytes(five_bytes)
+    return _PAIRS[bits >> 30] + _PAIRS[bits >> 20 & 1023] + _PAIRS[bits >> 10 & 1023] + _PAIRS[bits & 1023]

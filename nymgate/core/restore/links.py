@@ -37,6 +37,7 @@ _authorities = re.compile(
     # Without a scheme, as curl takes it.
     r"|(?<![\w./@-])(?P<bare>(?:[\w-]++\.)++[\w-]++|localhost)(?::\d+)?[/?]"
 ).finditer
+_end_of_bare_host = re.compile(r"\.[\w-]++(?::\d+)?[/?]").search
 _replace_leading_backslashes = re.compile(r"(?<![^\x00-\x20\"'(<=,])(?:[/\\]\\|\\/(?![/\\]))").sub
 # Punctuation belongs to a host's name only where more of the name follows.
 _host = re.compile(r"\[[\w:.]*\]|(?:[\w.%-]|<\w+>|[^\x00-\x7f]|[!$&*+,;=~'(){}]++(?=[\w%-]*+\.[\w-]))*").match
@@ -79,6 +80,11 @@ def _marks(after_alt: bool, after_tag: bool, closers: frozenset[_Closer]) -> re.
     if after_alt:
         forms.append("\n\n(?P<paragraph>)")
     return re.compile("|".join(forms + sorted(closer.value for closer in closers)))
+
+
+def may_name_a_host(text: str) -> bool:
+    """Far quicker than reading it, and true wherever a link is written in one of the usual ways."""
+    return "//" in text or "/\\" in text or "localhost" in text or bool(_end_of_bare_host(text))
 
 
 class Place(NamedTuple):

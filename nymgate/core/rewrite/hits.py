@@ -113,19 +113,16 @@ def merge(hits: list[Hit], treatments: dict[str, Treatment]) -> list[Union]:
 
 
 def _union(group: list[Hit], end: int, treatments: dict[str, Treatment]) -> Union:
-    start, entity_type, score = group[0].start, group[0].entity_type, group[0].score
-
-    def rank(hit: Hit) -> tuple[Mode, bool, bool, float, int]:
+    start, best, is_sure = group[0].start, group[0], False
+    best_rank = None
+    for hit in group:
+        is_sure |= hit.is_sure
         length = hit.end - hit.start
         # A name inside an address must not name the whole. In a tie the first wins, so later turns change nothing.
-        mode = treatments[hit.entity_type].mode
-        return mode, 2 * length > end - start, hit.detected, hit.score, length
-
-    is_sure = group[0].is_sure
-    if len(group) > 1:
-        is_sure = any(hit.is_sure for hit in group)
-        best = max(group, key=rank)
-        entity_type, score = best.entity_type, best.score
+        rank = treatments[hit.entity_type].mode, 2 * length > end - start, hit.detected, hit.score, length
+        if best_rank is None or rank > best_rank:
+            best, best_rank = hit, rank
+    entity_type, score = best.entity_type, best.score
     if treatments[entity_type].mode is not _MASK:
         return Union(start, end, entity_type, score, is_sure, 0)
     # The last four characters of a short value are most of it.

@@ -17,7 +17,7 @@ from nymgate.core.placeholders.occurrences import occurrences
 from nymgate.core.placeholders.parts import ESCAPED_BRACKET, has_visible_characters, parts_of
 from nymgate.core.policy.resolve import EffectivePolicy, Treatment
 from nymgate.core.policy.settings import Mode
-from nymgate.core.restore.links import Links
+from nymgate.core.restore.links import Links, may_name_a_host
 
 from .hits import MASK_KEEPS, Hit, Union, merge
 from .linking import Link, Mention
@@ -27,6 +27,8 @@ _WHOLE = (Kind.NUMBER, *_BARE)
 # A longer value, such as a key, has parts that are distinctive by themselves.
 _LONGEST_WHOLE = 256
 _KEYED_MODES = (Mode.ANONYMISE_RESTORE, Mode.ANONYMISE)
+# Looking a member up in its enum is slow, and these are needed for each finding.
+_RESTORE, _MASK, _REDACT = Mode.ANONYMISE_RESTORE, Mode.MASK, Mode.REDACT
 
 
 class Change(Struct, gc=False):
@@ -138,7 +140,7 @@ class Rewriter:
                 changes = self._as_one(leaf, hidden)
                 text = _applied(leaf.text, changes)
             self.changes += changes
-            if "/" in text or "?" in text:
+            if may_name_a_host(text):
                 self._note_hosts(text, is_code=leaf.kind is Kind.JSON)
             rewritten.append((leaf, text))
         write_back(rewritten)
@@ -233,10 +235,10 @@ class Rewriter:
     def _replacement(self, leaf: Leaf, cut: Cut, union: Union) -> str:
         name = union.entity_type
         mode = self._treatments[name].mode
-        if mode == Mode.MASK:
+        if mode is _MASK:
             shows_end = cut.end == union.end and len(cut.value) >= 2 * MASK_KEEPS
             return _masked(cut.value, union.may_show if shows_end else 0)
-        if mode >= Mode.REDACT:
+        if mode >= _REDACT:
             self._placeholders[name] = {f"<{name}>": None}
             return f"<{name}>"
         return self._before_text(self._entry(union, cut.value), leaf.text, cut.end)
@@ -250,7 +252,7 @@ class Rewriter:
     def _entry(self, union: Union, value: str, spelling: str = "") -> Entry:
         name = union.entity_type
         mode, _, same_length, _ = self._treatments[name]
-        restore = mode == Mode.ANONYMISE_RESTORE
+        restore = mode is _RESTORE
         entry = self._minter.entry(name, value, restore, same_length, spelling, is_sure=union.is_sure)
         self._placeholders.setdefault(name, {})[entry.placeholder] = None
         return entry

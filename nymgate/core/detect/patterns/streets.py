@@ -6,10 +6,13 @@ from functools import cache
 from typing import NamedTuple
 
 from nymgate.core.detect.span import Span
+from nymgate.core.detect.view import united
 
 from . import scores
 from .rule import Rule, Text
 
+# No address reaches further than this from the word that triggers its rule.
+_LONGEST = 250
 _NUMBER = "[0-9]{1,5}(?:[-/][0-9]{1,4}){0,2}"
 _HAN = "[\u4e00-\u9fff]"
 _ARABIC_WORD = "[\u0621-\u06d3]{2,20}"
@@ -85,9 +88,13 @@ STYLES = [
 def _rule(style: Style) -> Rule:
     compiled = cache(lambda: re.compile(style.pattern))
 
+    cues = cache(lambda: re.compile(style.trigger))
+
     def find(text: Text) -> Iterator[Span]:
-        for match in compiled().finditer(text.string):
-            yield Span(*match.span(), "STREET_ADDRESS", scores.LIKELY)
+        around_cues = ((cue.start() - _LONGEST, cue.end() + _LONGEST) for cue in cues().finditer(text.lower))
+        for start, end in united(around_cues):
+            for match in compiled().finditer(text.string, start, end):
+                yield Span(*match.span(), "STREET_ADDRESS", scores.LIKELY)
 
     return Rule(("STREET_ADDRESS",), style.trigger, find)
 

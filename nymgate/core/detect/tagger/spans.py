@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from operator import attrgetter
 
 import numpy as np
+from msgspec import Struct
 
 from nymgate.core.detect.span import DEFAULT_THRESHOLD, LOWEST_THRESHOLD, PUBLIC_PERSON, Span
 
@@ -50,25 +51,29 @@ _NEXT_FIELD = re.compile(r"&[a-z_]+=|@[a-z][a-z0-9.-]*:[0-9]{2,5}\b")
 _GLUED_WORD = re.compile(r"[^\W\d]+(?=\d)")
 # Letters of the scripts from Thai onwards can be a name by themselves.
 _has_word = re.compile(r"[^\W\d_]{2}|[^\W\d\0-\u0dff]|[^\W\d_][.\u0300-\u0dff]").search
+_strength, _fame = attrgetter("strength"), attrgetter("fame")
 
 
-class _Token(NamedTuple):
+class _Token(Struct, gc=False):
     start: int
     end: int
     strength: float
     is_symbol: bool
-    scores: list[float]
-    """The network's outputs."""
+    fame: float
+    """The log-odds that it is part of a public name."""
+    place: int
+    """Its row in the network's outputs."""
 
 
 def decode(texts: Sequence[str], tokens: Tokens, candidates: Array, scores: Array) -> list[list[Span]]:
     found: list[list[Span]] = [[] for _ in texts]
     for owner, pool, run in _runs(tokens, candidates, scores):
-        for cell in _cells(texts[owner], run, _EDGES[pool]):
-            if span := _span(texts[owner], pool, cell):
-                found[owner].append(span)
-                if span.entity_type == "PERSON" and (nickname := _NICKNAME.match(texts[owner], span.end)):
-                    found[owner].append(Span(*nickname.span(1), "PERSON", span.score))
+        text, spans = texts[owner], found[owner]
+        for cell in _cells(text, run, _EDGES[pool]):
+            if span := _span(text, pool, cell, scores):
+                spans.append(span)
+                if span.entity_type == "PERSON" and (nickname := _NICKNAME.match(text, span.end)):
+                    spans.append(Span(*nickname.span(1), "PERSON", span.score))
     for spans in found:
         spans.sort()
     return found
@@ -98,10 +103,12 @@ def _runs(tokens: Tokens, candidates: Array, scores: Array) -> Iterator[tuple[in
         | (starts[1:] - ends[:-1] > _WIDEST_GAP)
         | (scores[1:, BEGINS] > 0.5)
     )
-    columns = starts, ends, strengths, kinds[places] == SYMBOL, scores
+    columns = starts, ends, strengths, kinds[places] == SYMBOL, scores[:, IS_PUBLIC], places
     rows = list(map(_Token, *(column.tolist() for column in columns)))
-    for first, stop in pairwise([0, *(opens.nonzero()[0] + 1).tolist(), len(rows)]):
-        yield int(owners[first]), int(pools[first]), rows[first:stop]
+    edges = [0, *(opens.nonzero()[0] + 1).tolist(), len(rows)]
+    owner_of, pool_of = owners.tolist(), pools.tolist()
+    for first, stop in pairwise(edges):
+        yield owner_of[first], pool_of[first], rows[first:stop]
 
 
 def _pooled(scores: Array, candidates: Array, kinds: Array) -> Array:
@@ -117,16 +124,16 @@ def _pooled(scores: Array, candidates: Array, kinds: Array) -> Array:
     return pooled
 
 
-def _cells(text: str, run: list[_Token], edge: re.Pattern[str]) -> Iterator[list[_Token]]:
-    first = 0
-    for index, token in enumerate(run):
-        if token.is_symbol and edge.search(text, token.start, token.end):
-            yield run[first:index]
-            first = index + 1
-    yield run[first:]
+def _cells(text: str, run: list[_Token], edge: re.Pattern[str]) -> list[list[_Token]]:
+    if not edge.search(text, run[0].start, run[-1].end):
+        return [run]
+    cuts = [
+        at for at, token in enumerate(run) if token.is_symbol and edge.search(text, token.start, token.end)
+    ]
+    return [run[before + 1 : after] for before, after in pairwise([-1, *cuts, len(run)])]
 
 
-def _span(text: str, pool: int, run: list[_Token]) -> Span | None:
+def _span(text: str, pool: int, run: list[_Token], scores: Array) -> Span | None:
     words = [token for token in run if not token.is_symbol]
     if not words:
         return None
@@ -138,12 +145,13 @@ def _span(text: str, pool: int, run: list[_Token]) -> Span | None:
         if pool != _ADDRESS:
             return None
         point = _NUMBER_POINT
-    score = _calibrated(max(token.strength for token in words), point)
-    if pool == _PERSON and sum(token.scores[IS_PUBLIC] for token in words) > _PUBLIC_POINT * len(words):
+    score = _calibrated(max(map(_strength, words)), point)
+    if pool == _PERSON and sum(map(_fame, words)) > _PUBLIC_POINT * len(words):
         return Span(start, end, PUBLIC_PERSON, score)
     if pool != _CODE:
         return Span(start, end, CLASSES[pool], score)
-    votes = list(map(sum, zip(*(token.scores[_CODE + 1 : BEGINS] for token in words), strict=True)))
+    rows = [scores[token.place, _CODE + 1 : BEGINS].tolist() for token in words]
+    votes = list(map(sum, zip(*rows, strict=True)))
     entity_type = CLASSES[_CODE + votes.index(max(votes))]
     if entity_type == "SECRET":
         start, end = run[0].start, run[-1].end
@@ -162,5 +170,5 @@ def _span(text: str, pool: int, run: list[_Token]) -> Span | None:
 def _calibrated(strength: float, point: float) -> float:
     if strength >= point:
         score = DEFAULT_THRESHOLD + (_TOP_SCORE - DEFAULT_THRESHOLD) * (strength - point) / (1 - point)
-        return round(score, 2)
+        return int(100 * score + 0.5) / 100
     return max(LOWEST_THRESHOLD, int(100 * DEFAULT_THRESHOLD * strength / point) / 100)
