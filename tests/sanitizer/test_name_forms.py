@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nymgate.core.placeholders.names import read_name
 from tests.sanitizer.harness import Local, chat
 
 WORD = r"(?:(?i:maria|keller|lopez|tom|jan|berg|sean|xiaoming|li|garcía)|O'Brien)"
@@ -112,6 +113,12 @@ def test_the_model_can_write_a_part_that_it_never_saw(local, name, first, last):
     answer = f"Hi {person}.first! Dear Ms {person}.last, _{person}.first_name_ {person}.lastly"
     assert local.restore(reply, answer)["content"] == f"Hi {first}! Dear Ms {last}, _{first}_ {name}.lastly"
     assert ".first" in reply["note"]
+
+
+def test_a_patronymic_is_neither_a_first_name_nor_a_surname():
+    for name in ("Ольга Петровна Смирнова", "Смирнова Ольга Петровна"):
+        assert read_name(name)[:2] == ("Ольга", "Смирнова")
+    assert read_name("Maria Anna Petrovich")[:2] == ("Maria", "Petrovich")
 
 
 def test_a_plain_call_is_told_of_no_marks_and_reads_none(local):

@@ -7,6 +7,7 @@ import pytest
 from jsonschema import Draft202012Validator, FormatChecker
 
 from nymgate.contract.envelopes import StreamLine, Tenant
+from nymgate.core.restore.spellings import iso_date
 from tests.sanitizer.harness import EMAIL, NAME, Local, chat, placeholder_of
 
 FINDS = {
@@ -14,6 +15,7 @@ FINDS = {
     r"[a-z.]+@example\.org": "EMAIL_ADDRESS",
     r"\b4821\d{4}\b": "ID_NUMBER",
     r"\+1 415 555 0132": "PHONE_NUMBER",
+    "12 March 1984": "DATE_OF_BIRTH",
 }
 TEXT = f"{NAME}, {EMAIL}, customer 48213977, phone +1 415 555 0132"
 ID, MAIL, PHONE, PERSON = "@ID_NUMBER@", "@EMAIL_ADDRESS@", "@PHONE_NUMBER@", "@PERSON@"
@@ -71,6 +73,10 @@ CASES = {
     "optional": ({"anyOf": [INTEGER, {"type": "null"}]}, ID, 48213977),
     "one of two": ({"oneOf": [INTEGER, {"type": "string", "format": "email"}]}, MAIL, EMAIL),
     "integer or string": ({"type": ["integer", "string"]}, ID, "48213977"),
+    "integer or word": ({"anyOf": [INTEGER, {"type": "string", "enum": ["none"]}]}, ID, 48213977),
+    "integer or address": ({"anyOf": [INTEGER, {"type": "string", "format": "email"}]}, ID, 48213977),
+    "date": ({"type": "string", "format": "date"}, "@DATE_OF_BIRTH@", "1984-03-12"),
+    "hyphens": ({"type": "string", "pattern": r"^\+1(-\d+){3}$"}, PHONE, "+1-415-555-0132"),
     "format": ({"type": "string", "format": "email"}, MAIL, EMAIL),
     "link": ({"type": "string", "format": "uri"}, f"mailto:{MAIL}", f"mailto:{EMAIL}"),
     "pattern": ({"type": "string", "pattern": r"^\d{8}$"}, ID, "48213977"),
@@ -102,7 +108,7 @@ def test_both_sides_get_what_fits_their_schema(local, name):
     field, written, wanted = CASES[name]
     # The text before it must not confuse the reading of the JSON, and stays a string.
     schema = record(note={"type": "string"}, field=field) | TREE
-    reply = local.sanitize(with_tool(schema), restore_altered=True)
+    reply = local.sanitize(with_tool(schema, f"{TEXT}, born 12 March 1984"), restore_altered=True)
     arguments = as_the_model_writes({"note": f'{ID} "field": [{{\\', "field": written}, reply)
     assert fits(json.loads(arguments), sent_schema(reply["content"]))
     assert "48213977" not in json.dumps(reply["content"])
@@ -213,3 +219,11 @@ def test_a_date_is_not_turned_into_a_number(tmp_path):
 def test_a_policy_that_only_observes_changes_no_schema(tmp_path):
     body = with_tool(record(id=INTEGER), reasoning={"effort": "low"})
     assert Local(tmp_path, "[policy]\nobserve_only = true", FINDS).hide(body) == body
+
+
+def test_a_date_is_rewritten_only_if_it_has_one_reading():
+    for written in ("March 4th, 1984", "4 de marzo de 1984", "04.03.1984", "1984/3/4", "1984年3月4日"):
+        assert iso_date(written) == "1984-03-04", written
+    assert iso_date("13/03/1984") == iso_date("03/13/1984") == "1984-03-13"
+    for written in ("03/04/1984", "4 March 84", "March 1984", "30.02.1984", "4 March 2527", "4 5 6 1984"):
+        assert iso_date(written) is None, written

@@ -54,6 +54,11 @@ def types_of(node: Json) -> set[str]:
     return {name.lower() for name in listed(node.get("type")) if isinstance(name, str)}
 
 
+def asks_for_a_form(node: Json) -> bool:
+    """Whether a restored value may have to be written differently to fit."""
+    return "pattern" in node or node.get("format") == "date" or bool(types_of(node) & {"integer", "number"})
+
+
 def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
@@ -71,18 +76,21 @@ def nodes_of(node: Any) -> Iterator[Json]:
         yield node
 
 
-def outline_of(node: Any, numeric: set[int]) -> Any:
-    """Only the structure, types and patterns. The nodes whose `id` is in `numeric` are given the type of number."""
+def outline_of(node: Any, numeric: set[int], closed: set[int]) -> Any:
+    """Only the structure, types, formats and patterns.
+
+    The nodes whose `id` is in `numeric` are given the type of number. Those in `closed` take no hidden value.
+    """
     if isinstance(node, list):
-        return [outline_of(each, numeric) for each in node]
-    if not isinstance(node, dict):
+        return [outline_of(each, numeric, closed) for each in node]
+    if not isinstance(node, dict) or id(node) in closed:
         return None
     outline = {"type": "number"} if id(node) in numeric else {}
     for key, value in node.items():
-        if key in ("type", "pattern", "$ref", "ref"):
+        if key in ("type", "format", "pattern", "$ref", "ref"):
             outline[key] = value
         elif key in _ONE_SCHEMA:
-            outline[key] = outline_of(value, numeric)
+            outline[key] = outline_of(value, numeric, closed)
         elif key in _NAMED_SCHEMAS and isinstance(value, dict):
-            outline[key] = {name: outline_of(inner, numeric) for name, inner in value.items()}  # type: ignore[assignment]
+            outline[key] = {name: outline_of(inner, numeric, closed) for name, inner in value.items()}  # type: ignore[assignment]
     return outline

@@ -21,16 +21,16 @@ from .occurrences import Occurrence
 from .shapes import CODE_LENGTH
 
 # How many characters before a text decide whether a word starts there.
-CONTEXT = 2
+CONTEXT = 3
 _LONGEST_HEAD = 160
 
-_NEW_WORD = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
+_NEW_WORD = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%5[fF]))"
 _ESCAPE = r"\\{0,8}"
-_OPENING = rf"{_ESCAPE}(?:<|(?<=\\)u003[cC])|&lt;|%3[cC]"
-_CLOSING = rf"{_ESCAPE}(?:>|(?<=\\)u003[eE])|&gt;|%3[eE]|{_ESCAPE}\]"
+_OPENING = rf"{_ESCAPE}(?:<|(?<=\\)u003[cC])|&(?:lt|#60|#x3[cC]);|%3[cC]|＜"
+_CLOSING = rf"{_ESCAPE}(?:>|(?<=\\)u003[eE])|&(?:gt|#62|#x3[eE]);|%3[eE]|＞|{_ESCAPE}\]"
 # After a word or a bracket, a square bracket indexes something.
 _SQUARE = rf"(?:(?<![\w\])])|(?<=\\[nrt])){_ESCAPE}\["
-_UNDERSCORE = rf">?{_ESCAPE}_"
+_UNDERSCORE = rf"(?:>?{_ESCAPE}_|%5[fF])"
 _INNER_MARK = r"[._](?P<inner>(?i:first|last|full))(?P<inner_number>[0-9]{0,6})(?i:_?name)?"
 _ENDING = r"(?P<ending>['’]?[a-z]{1,6}|['’]S|)"
 
@@ -108,7 +108,11 @@ class AlteredPlaceholders:
             found = found._replace(encode=_ENCODINGS.get(opening[0], str), ending=closed["ending"])
         else:
             tail = _open_tail(text, word.end(1), limit)
-            if not tail or (head and head["other_type"]):
+            if not tail or (
+                head
+                and head["other_type"] is not None
+                and (head["other_type"] or not _stands_alone(text, word))
+            ):
                 return None
             mark = tail.group("form", "number") if takes_marks(entry) else (None, None)
             start = head.start() if head else word.start()
@@ -158,7 +162,7 @@ def _quick_test(entity_types: frozenset[str]) -> Callable[[str], object]:
     words = (name.partition("_")[0] for name in entity_types)
     starts = "|".join(sorted({word[:end] for word in words for end in range(1, len(word) + 1)}))
     return re.compile(
-        rf"[<&%\[\\_]|[A-Z2-7](?:\Z|[A-Z2-7]{{{CODE_LENGTH - 1}}})|(?<![a-z])(?i:{starts})>?\Z"
+        rf"[<＜&%\[\\_]|[A-Z2-7](?:\Z|[A-Z2-7]{{{CODE_LENGTH - 1}}})|(?<![a-z])(?i:{starts})>?\Z"
     ).search
 
 
@@ -168,15 +172,15 @@ def _head_patterns(entity_types: frozenset[str]) -> tuple[regex.Pattern[str], re
     types = "(?i:{})".format("|".join(name.replace("_", _UNDERSCORE) for name in sorted(entity_types)))
     head = (
         rf"(?:(?P<opening>(?:{_OPENING}|{_SQUARE}) ?){types}(?:{_UNDERSCORE}|[ -])"
-        # Within angle brackets the type may be shortened or translated.
-        rf"|(?P<opening>{_OPENING})(?P<other_type>(?:[A-Z]{{1,24}}{_UNDERSCORE}){{1,4}})"
+        # Within angle brackets the type may be shortened, translated or left out.
+        rf"|(?P<opening>{_OPENING})(?P<other_type>(?:\p{{Lu}}{{1,24}}{_UNDERSCORE}){{0,4}})"
         rf"|{_NEW_WORD}{types}{_UNDERSCORE})"
     )
     return regex.compile(head + r"\Z"), regex.compile(head + "\U0010ffff")
 
 
 def _stands_alone(text: str, word: re.Match[str]) -> bool:
-    return word[1] == word[1].upper() and text[word.start() - 1 : word.start()] != "_"
+    return word[1] == word[1].upper() and not text.endswith(("_", "%5F", "%5f"), 0, word.start())
 
 
 def _may_go_on(text: str, code_end: int, entry: Entry) -> bool:

@@ -22,6 +22,10 @@ _NOT_IN_A_NAME = (TITLES - {"don", "dona", "pan", "lord"}) | {"jr", "ii", "iii",
 _LONGEST_NAME = 120
 
 _words = re.compile(r"[^\s,_]+").finditer
+_is_patronymic = re.compile(r"(?i)\w{2,}(?:[оеі]вич|[оеії]вна|[иі]чна|[oe]vich|[oe]vna)").fullmatch
+_is_russian_surname = re.compile(
+    r"(?i)\w+(?:[оеё]ва?|ина?|ск(?:ий|ая)|ко|[oe]va?|sk(?:y|aya)|enko)"
+).fullmatch
 is_unspaced = re.compile(f"[{UNSPACED}]").match
 is_initial = re.compile(rf"(?:[^\W\d_{UNSPACED}]\.-?)*[^\W\d_{UNSPACED}]\.?").fullmatch
 
@@ -65,15 +69,20 @@ def _given_names() -> dict[str, bool]:
 
 
 def _is_middle_name(word: str) -> bool:
-    return bool(is_initial(word)) or is_woman_by_name(word) is not None
+    return bool(is_initial(word) or _is_patronymic(word)) or is_woman_by_name(word) is not None
 
 
 def _leading_surnames(text: str, words: list[re.Match[str]]) -> int:
-    """How many words of the surname come first: in "Keller, Maria", in "KELLER Maria" and in East Asian scripts."""
+    """How many words of the surname come first.
+
+    They do in "Keller, Maria", "KELLER Maria", "Ivanova Olga Petrovna" and East Asian scripts.
+    """
     for count in range(1, len(words)):
         if "," in text[words[count - 1].end() : words[count].start()]:
             return count
-    if is_unspaced(words[0][0]):
+    # Surnames end in -vich too, so the first word must look like one.
+    patronymics = [bool(_is_patronymic(word[0])) for word in words]
+    if is_unspaced(words[0][0]) or (patronymics == [False, False, True] and _is_russian_surname(words[0][0])):
         return 1
     in_capitals = [word[0].isupper() and len(word[0]) > 2 and not is_initial(word[0]) for word in words]
     return 0 if text.isupper() or all(in_capitals) else in_capitals.index(False)

@@ -1,12 +1,11 @@
-"""Gives a restored value the form that the caller's schema asks for: a number, or a spelling that fits a pattern.
+"""Gives a restored value the form that the caller's schema asks for: a number, or a spelling that fits.
 
 The model had to write a placeholder, which is a string. Whether that string's quotes stay depends on where it stands,
 so the JSON is followed as it streams, together with the parts of the schema that apply at each place.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,9 +13,11 @@ import msgspec
 import re2
 
 from nymgate.contract.stream_responder import ChannelRestorer
-from nymgate.core.document.schemas import ALTERNATIVES, listed, types_of
+from nymgate.core.document.schemas import ALTERNATIVES, asks_for_a_form, listed, types_of
 from nymgate.core.document.table import Json, at
 from nymgate.core.placeholders.shapes import is_numeric
+
+from .spellings import iso_date, spellings, without_separators
 
 _LONGEST_STRING = 256
 # RE2 cannot backtrack, whatever pattern a caller sends. Left to itself, it would log one that it cannot read.
@@ -26,7 +27,7 @@ _QUIET.log_errors = False
 _structure = re.compile(r'[\[\]{},:"]').search
 _string_body = re.compile(r'(?:[^"\\]++|\\.)*+', re.DOTALL).match
 _is_json_number = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?").fullmatch
-_drop_separators = re.compile(r"[\s().\-/]").sub
+_FORMATS_OF_NO_NUMBER = ("email", "uri", "uuid", "date-time")
 
 # A part of a schema, and the whole that its references point into.
 _Node = tuple[Json, Json]
@@ -90,7 +91,7 @@ class ConformingChannel:
                 self._key = mark
                 return False
             self._wanted = self._nodes_here()
-            return _wants_number(self._wanted) or any("pattern" in node for node, _ in self._wanted)
+            return any(asks_for_a_form(node) for node, _ in self._wanted)
         if mark in "[{":
             self._open.append(_Container(self._nodes_here(), 0 if mark == "[" else None))
         elif container and mark in "]}":
@@ -163,33 +164,29 @@ def _alternatives(nodes: Iterable[tuple[Any, Json]]) -> list[_Node]:
     return list(found.values())
 
 
-def _wants_number(nodes: list[_Node]) -> bool:
-    types = {name for node, _ in nodes for name in types_of(node)}
-    return "string" not in types and ("integer" in types or "number" in types)
-
-
 def _conformed(value: str, nodes: list[_Node]) -> str | None:
     """The value as JSON, or None to leave it as it is."""
-    if _wants_number(nodes):
-        takes_fractions = any("number" in types_of(node) for node, _ in nodes)
-        if _is_json_number(value):
-            return value if takes_fractions or "." not in value else None
-        return str(int(_drop_separators("", value))) if is_numeric(value) else None
-    patterns = [node.get("pattern") for node, _ in nodes if "string" in types_of(node)]
-    # A pattern that RE2 cannot read is not checked.
-    with suppress(re2.error):
-        for spelling in _spellings(value):
-            if any(not isinstance(each, str) or re2.search(each, spelling, _QUIET) for each in patterns):
-                return msgspec.json.encode(spelling).decode() if spelling != value else None
-    return None
+    strings = [node for node, _ in nodes if "string" in types_of(node)]
+    for spelling in spellings(value):
+        if any(_takes(node, spelling) for node in strings):
+            return msgspec.json.encode(spelling).decode() if spelling != value else None
+    types = {name for node, _ in nodes for name in types_of(node)}
+    if "integer" not in types and "number" not in types:
+        return None
+    if _is_json_number(value):
+        return value if "number" in types or "." not in value else None
+    return str(int(without_separators(value))) if is_numeric(value) else None
 
 
-def _spellings(value: str) -> Iterator[str]:
-    """The value itself first. Only a number or a code in capitals means the same without its separators."""
-    yield value
-    if is_numeric(value) or (value.isupper() and " " in value and any(map(str.isdigit, value))):
-        compact = _drop_separators("", value)
-        yield from (compact, compact.lstrip("+"))
+def _takes(node: Json, text: str) -> bool:
+    """A pattern that RE2 cannot read is not checked."""
+    kind, pattern = node.get("format"), node.get("pattern")
+    if (kind == "date" and text != iso_date(text)) or (kind in _FORMATS_OF_NO_NUMBER and is_numeric(text)):
+        return False
+    try:
+        return not isinstance(pattern, str) or bool(re2.search(pattern, text, _QUIET))
+    except re2.error:
+        return True
 
 
 def _decoded(literal: str) -> str | None:

@@ -11,7 +11,15 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from nymgate.core.document.leaf import Kind
-from nymgate.core.document.schemas import Schema, forces_a_call, listed, nodes_of, outline_of, types_of
+from nymgate.core.document.schemas import (
+    Schema,
+    asks_for_a_form,
+    forces_a_call,
+    listed,
+    nodes_of,
+    outline_of,
+    types_of,
+)
 from nymgate.core.document.table import Json
 from nymgate.core.document.walk import Document
 from nymgate.core.placeholders.mapping import Entry, Outline
@@ -70,7 +78,9 @@ def widen_schemas(
     widener = _Widener(changes, to_fit, only_keyed=_has_only_keyed_placeholders(policy))
     enforced = [is_forced or schema.is_strict for schema in document.schemas]
     outlines = (
-        widener.outlines(document.schemas) if hidden.number or (hidden.anything and any(enforced)) else []
+        widener.outlines(document.schemas)
+        if hidden.number or hidden.time or (hidden.anything and any(enforced))
+        else []
     )
     for schema, is_enforced in zip(document.schemas, enforced, strict=True):
         widener.widen(schema.root, is_enforced=is_enforced)
@@ -85,9 +95,14 @@ class _Widener:
     def outlines(self, schemas: list[Schema]) -> list[Outline]:
         nodes = [node for schema in schemas for node in nodes_of(schema.root)]
         numeric = {id(node) for node in nodes if Kind.NUMBER in self._hidden_choices(node).values()}
-        if not numeric and not any("pattern" in node or types_of(node) & _NUMBERS for node in nodes):
+        if not numeric and not any(map(asks_for_a_form, nodes)):
             return []
-        return [Outline(schema.tool, outline_of(schema.root, numeric)) for schema in schemas]
+        closed = {
+            id(node)
+            for node in nodes
+            if ("enum" in node or "const" in node) and not self._hidden_choices(node)
+        }
+        return [Outline(schema.tool, outline_of(schema.root, numeric, closed) or {}) for schema in schemas]
 
     def widen(self, root: Json, *, is_enforced: bool) -> None:
         widened: set[int] = set()

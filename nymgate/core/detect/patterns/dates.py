@@ -8,19 +8,26 @@ from nymgate.core.detect.span import Span
 from . import scores
 from .rule import Rule, Text
 
-_MONTH_NAMES = """
-    january february march april may june july august september october november december
-    jan feb mar apr jun jul aug sep sept oct nov dec
-    januar jänner februar märz mai juni juli oktober dezember okt dez
-    janvier février mars avril juin juillet août septembre octobre novembre décembre
-    enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre
-    gennaio febbraio aprile maggio giugno luglio settembre ottobre dicembre
-    janeiro fevereiro março maio junho julho setembro outubro novembro dezembro
-    januari februari maart mei augustus
-    stycznia lutego marca kwietnia maja czerwca lipca sierpnia września października listopada grudnia
-    января февраля марта апреля мая июня июля августа сентября октября ноября декабря
+_NAMES_BY_MONTH = """
+    january jan januar jänner janvier enero gennaio janeiro januari stycznia января
+    february feb februar février febrero febbraio fevereiro februari lutego февраля
+    march mar märz mars marzo março maart marca марта
+    april apr avril abril aprile kwietnia апреля
+    may mai mayo maggio maio mei maja мая
+    june jun juni juin junio giugno junho czerwca июня
+    july jul juli juillet julio luglio julho lipca июля
+    august aug août agosto augustus sierpnia августа
+    september sep sept septembre septiembre settembre setembro września сентября
+    october oct oktober okt octobre octubre ottobre outubro października октября
+    november nov novembre noviembre novembro listopada ноября
+    december dec dezember dez décembre diciembre dicembre dezembro grudnia декабря
 """
-MONTH_NAME = f"(?:{'|'.join(_MONTH_NAMES.split())})(?![^\\W\\d])"
+MONTH_NUMBERS = {
+    name: number
+    for number, names in enumerate(_NAMES_BY_MONTH.strip().splitlines(), 1)
+    for name in names.split()
+}
+MONTH_NAME = f"(?:{'|'.join(MONTH_NUMBERS)})(?![^\\W\\d])"
 DAY, MONTH, _YEAR = "(?:3[01]|[12][0-9]|0?[1-9])", "(?:1[0-2]|0?[1-9])", "(?:1[89]|20)[0-9]{2}"
 _ORDINAL = rf"{DAY}(?:st|nd|rd|th|er|º|\.)?"
 _CLOCK = r"(?:2[0-3]|[01]?[0-9]):[0-5][0-9](?::[0-5][0-9](?:[.,][0-9]{1,9})?)?"
