@@ -80,9 +80,13 @@ def test_a_value_restored_within_a_word_is_hidden_when_it_returns(tmp_path, firs
 
 @pytest.mark.parametrize(
     ("value", "escaped", "expected"),
-    [("aB3$x9$Q7", r'"aB3\$x9\$Q7"', r'"*\$*\$*"'), (SECRET, r"grep blue\-heron\-42", r"grep *\*\*")],
+    [
+        ("aB3$x9$Q7", r'"aB3\$x9\$Q7"', r'"*\$*\$*"'),
+        (SECRET, r"grep blue\-heron\-42", r"grep *\*\*"),
+        ("48213977", "A48213977b %2048213977 A148213977", "A*b %20* A148213977"),
+    ],
 )
-def test_a_finding_is_hidden_where_its_punctuation_is_escaped(local, value, escaped, expected):
+def test_a_finding_is_hidden_where_it_is_escaped_or_glued(local, value, escaped, expected):
     assert starred(local, f"PASSWORD={value} {escaped}").endswith(f" {expected}")
 
 

@@ -29,7 +29,7 @@ def fold(term: str) -> str:
 
 class Terms:
     def __init__(self, folded: Iterable[str], *, inside_words: Container[str] = ()) -> None:
-        """Terms that are `inside_words` are found there too."""
+        """Terms that are `inside_words` are found there too, but a number is not found within a longer one."""
         self._inside_words = inside_words
         self.terms = [term for term in dict.fromkeys(folded) if term]
         self._shallow, self._nested = _by_nesting(self.terms)
@@ -61,8 +61,12 @@ class Terms:
             (terms[index], start, end)
             for index, start, end in search.automaton.find_matches_as_indexes(lowered, overlapping=True)
             if not (_inside_word(text, end) or _inside_word(text, start))
-            or terms[index] in self._inside_words
+            or (terms[index] in self._inside_words and not _is_in_a_number(text, start, end))
         ]
+
+
+def _is_in_a_number(text: str, start: int, end: int) -> bool:
+    return text[start:end].isdigit() and (text[start - 1 : start].isdigit() or text[end : end + 1].isdigit())
 
 
 class _Search:

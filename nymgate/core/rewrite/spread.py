@@ -94,6 +94,9 @@ class KnownValues:
             self._changed.add(term)
         if entity_type == "SECRET" and len(term) >= _LONG_SECRET and _is_mixed(term):
             table.inside_words.add(term)
+        elif term.isdigit() and is_distinctive(term):
+            # As in `invoice48213977.pdf`.
+            table.inside_words.add(term)
 
     def news_for_leaves_before(self, index: int) -> "KnownValues":
         """Just the terms that have been added or changed, and that are hidden in one of those leaves."""
