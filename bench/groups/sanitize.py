@@ -64,6 +64,8 @@ async def shapes(lab: Lab) -> AsyncIterator[Table]:
         table.add(shape.name, *_cells(race))
         if shape in (inputs.sentence, inputs.real_prompts, inputs.document, inputs.history, inputs.table):
             table.headline(f"{shape.name}, to /sanitize: Presidio's CPU", race.library / race.ours)
+    race = await _race(lab, ours, presidio, inputs.real_prompts, has_restored=True)
+    table.add("Real prompts, from a tenant with remembered values", *_cells(race))
     yield table
 
 
@@ -112,14 +114,17 @@ def _cells(race: _Race) -> list[object]:
     ]
 
 
-async def _race(lab: Lab, ours: Server, presidio: Server, shape: Shape) -> _Race:
+async def _race(
+    lab: Lab, ours: Server, presidio: Server, shape: Shape, *, has_restored: bool = False
+) -> _Race:
     """The two take turns, so that a change in the machine's speed meets both."""
     lab.inputs.restart()
     seconds = library = served = characters = their_characters = requests = 0
     for _ in range(min(_ROUNDS, lab.count(shape.requests))):
         samples = shape.samples(max(1, lab.count(shape.requests) // _ROUNDS))
         theirs = slices(samples[0]) if shape.is_large else [sample.texts for sample in samples]
-        seconds += await uncached(lab, ours, samples)
+        org = await _tenant_that_has_restored(lab, ours) if has_restored else None
+        seconds += await uncached(lab, ours, samples, org=org)
         inside, whole = await in_process(lab, presidio, theirs)
         library, served, requests = library + inside, served + whole, requests + len(samples)
         characters += sum(sample.characters for sample in samples)
@@ -127,6 +132,15 @@ async def _race(lab: Lab, ours: Server, presidio: Server, shape: Shape) -> _Race
     return _Race(
         seconds / characters, library / their_characters, served / their_characters, characters / requests
     )
+
+
+async def _tenant_that_has_restored(lab: Lab, sanitizer: Server) -> str:
+    """Every word that such a tenant sends is also looked up among the values that it got back."""
+    org = uuid4().hex
+    reply = await lab.caller.contract(sanitizer, "/sanitize", envelope(lab.inputs.prompt.make(20_000), org))
+    restored = await lab.caller.contract(sanitizer, "/restore", encode({**reply, "tenant": {"org": org}}))
+    require(restored["restored"], "nothing was restored")
+    return org
 
 
 def slices(sample: Sample) -> list[list[str]]:

@@ -41,9 +41,7 @@ def test_placeholders_are_scoped_to_the_project_unless_widened(tmp_path):
 
 
 def test_a_collision_lengthens_the_later_placeholder(local, monkeypatch):
-    monkeypatch.setattr(
-        "nymgate.core.placeholders.mapping.b32encode", lambda data: b"A" * (len(data) * 8 // 5)
-    )
+    monkeypatch.setattr("nymgate.core.placeholders.mapping._base32", lambda data: "A" * 8)
     reply = local.sanitize(f"{NAME}, {OTHER}")
     assert reply["content"] == "<PERSON_AAAAAAAA>, <PERSON_AAAAAAAAAAAAAAAA>"
     assert local.restore(reply, reply["content"])["content"] == f"{NAME}, {OTHER}"
