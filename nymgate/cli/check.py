@@ -5,7 +5,7 @@ from typing import TypeVar
 import click
 
 from nymgate.common.config import SANITIZER_TABLES, ConfigError, ConfigFile
-from nymgate.common.serving import StartupError
+from nymgate.common.errors import StartupError
 from nymgate.common.tls import server_context
 
 from .options import config_option

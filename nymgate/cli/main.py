@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from nymgate.common.config import ConfigError
-from nymgate.common.serving import StartupError
+from nymgate.common.errors import StartupError
 
 COMMANDS = ("up", "run", "gateway", "sanitizer", "check", "scan", "report", "conformance", "purge")
 

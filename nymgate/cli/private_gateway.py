@@ -8,7 +8,7 @@ from typing import Any
 
 from nymgate.common.access import is_loopback
 from nymgate.common.config import OVERRIDES_ENV, ConfigFile
-from nymgate.common.serving import StartupError
+from nymgate.common.errors import StartupError
 from nymgate.gateway.config import load_gateway_config
 from nymgate.gateway.config.sanitizer import LocalSanitizer, SanitizerTable
 

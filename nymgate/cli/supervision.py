@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO
 
-from nymgate.common.serving import LISTENER_ENV, SUPERVISED_ENV
+from nymgate.common.supervised import LISTENER_ENV, SUPERVISED_ENV
 
 
 @dataclass(frozen=True)

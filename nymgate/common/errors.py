@@ -1,5 +1,9 @@
-"""The base of the errors that users of the library catch."""
+"""Errors that are raised in one package and caught in another."""
 
 
 class NymgateError(Exception):
-    """The message names the cause, and never quotes content."""
+    """The base of what users of the library catch. The message names the cause, and never quotes content."""
+
+
+class StartupError(Exception):
+    """A service cannot start. The message is one line for the operator."""

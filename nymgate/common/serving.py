@@ -16,7 +16,9 @@ import uvloop
 from aiohttp import web
 
 from .access import local_url
+from .errors import StartupError
 from .logs import log
+from .supervised import LISTENER_ENV, SUPERVISED_ENV
 
 DRAIN_SECONDS = 30.0
 # Longer than common clients and balancers keep a connection, so that they close it first.
@@ -24,16 +26,8 @@ KEEPALIVE_SECONDS = 620.0
 # Identity tokens and rate-limit reports outgrow aiohttp's default of 8 KB.
 MAX_HEADER_BYTES = 64 * 1024
 HEAD_SECONDS = 120.0
-# `nymgate up` and `nymgate run` set this, and give us a socket to themselves as standard input.
-SUPERVISED_ENV = "NYMGATE_SUPERVISED"
-# The number of an inherited socket that already listens.
-LISTENER_ENV = "NYMGATE_LISTENER"
 
 Http1Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
-
-
-class StartupError(Exception):
-    """A service cannot start. The message is one line for the operator."""
 
 
 class HttpServer(Protocol):

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .config import ExistingFile, Section
+from .errors import StartupError
 from .logs import log
 from .reload import stamps
-from .serving import StartupError
 
 
 class Tls(Section):

@@ -16,7 +16,7 @@ import msgspec
 from nymgate.common.sealing import Seal
 from nymgate.contract.envelopes import Tenant
 
-from .document.history import History
+from .document.history import HistoryDigests
 from .document.walk import Document
 from .rewrite.progress import Progress
 from .scanning import SpanCache
@@ -36,7 +36,7 @@ def is_worth_keeping(document: Document) -> bool:
 
 class Checkpoint:
     def __init__(
-        self, cache: SpanCache, document: Document, history: History, tenant: Tenant, version: bytes
+        self, cache: SpanCache, document: Document, history: HistoryDigests, tenant: Tenant, version: bytes
     ) -> None:
         """`version` stands for the code, the detectors and the policy."""
         self._cache, self._document, self._history = cache, document, history

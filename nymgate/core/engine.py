@@ -20,7 +20,7 @@ from .checkpoints import Checkpoint, is_worth_keeping
 from .detect.detector import Detector
 from .detect.span import Span
 from .document.attachment_plan import AttachmentPlan
-from .document.history import History
+from .document.history import HistoryDigests
 from .document.leaf import Leaf
 from .document.media import Attachment
 from .document.traits import traits_of
@@ -142,7 +142,7 @@ class Draft:
             redacts = self._settings.images == "redact" and not observing
             on_unreadable = "allow" if observing else self._settings.unscreened_media
             self._plan = AttachmentPlan(self.attachments, reader, on_unreadable, redacts=redacts)
-        self._scope, self._history = scope, History(self._document)
+        self._scope, self._history = scope, HistoryDigests(self._document)
         self._inherited = parent.entries if parent else []
         self._checkpoint = self._own_checkpoint()
         self._progress = (self._checkpoint and self._checkpoint.load()) or Progress()

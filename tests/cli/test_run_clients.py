@@ -8,7 +8,7 @@ import pytest
 
 from nymgate.cli.clients import prepare
 from nymgate.common.config import ConfigError
-from nymgate.common.serving import StartupError
+from nymgate.common.errors import StartupError
 
 GATEWAY = "http://127.0.0.1:1"
 OWN = "https://llm.example/x"

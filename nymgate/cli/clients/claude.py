@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from nymgate.common.config import ConfigError
-from nymgate.common.serving import StartupError
+from nymgate.common.errors import StartupError
 
 from .launch import ANTHROPIC_URL, Launch, bypass, project_folders, read_settings, table
 from .sdks import anthropic_headers

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from nymgate.common.serving import StartupError
+from nymgate.common.errors import StartupError
 
 from .launch import Launch, bypass, parse_dotenv, read_settings, table
 from .sdks import GEMINI_BASE_URL, gemini_base_url

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from yarl import URL
 
 from nymgate.common.config import ConfigError, read_text
-from nymgate.common.serving import StartupError
+from nymgate.common.errors import StartupError
 from nymgate.gateway.config.tables import DEMO, RELAY_PREFIX
 from nymgate.gateway.config.values import ServiceUrl
 

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from nymgate.common.serving import StartupError
+from nymgate.common.errors import StartupError
 
 from .launch import ANTHROPIC_URL, COMPATIBLE_URLS, OPENAI_URL, Launch, bypass, read_settings, table
 

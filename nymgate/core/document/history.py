@@ -9,7 +9,7 @@ from .walk import Document
 _TURNS_TRIED = 8
 
 
-class History:
+class HistoryDigests:
     def __init__(self, document: Document) -> None:
         self._leaves, self._turns = document.leaves, document.turns
 

@@ -78,7 +78,7 @@ class Mention(NamedTuple):
         return self.leaf.text[max(0, self.start - _NEARBY) : self.start]
 
 
-class Link(NamedTuple):
+class NameLink(NamedTuple):
     # The value whose placeholder stands for the person.
     anchor: str
     form: Form
@@ -112,7 +112,7 @@ class _Reading(NamedTuple):
 
 def link_names(
     document: Document, inherited: Iterable[Entry], people: People, mentions: list[Mention]
-) -> dict[Mention, Link]:
+) -> dict[Mention, NameLink]:
     """`mentions` are in the document's order. Those that keep their own placeholder get no link."""
     linker = _Linker(people)
     for entry in inherited:
@@ -125,7 +125,7 @@ def link_names(
     # Beside a conversation stand ids and settings, which should not change with it.
     end = turns.end or len(indexes)
     linkable = (each for each in mentions if each.leaf.kind in _LINKED_KINDS and indexes[each.leaf] < end)
-    links: dict[Mention, Link] = {}
+    links: dict[Mention, NameLink] = {}
     for _, turn in groupby(
         linkable, lambda each: bisect_right(boundaries, document.position(indexes[each.leaf]))
     ):
@@ -146,7 +146,7 @@ class _Linker:
             else:
                 self._owners[reading.words] = None
 
-    def read_turn(self, mentions: list[Mention]) -> Iterator[tuple[Mention, Link]]:
+    def read_turn(self, mentions: list[Mention]) -> Iterator[tuple[Mention, NameLink]]:
         readings = [self._read(mention.text) for mention in mentions]
         full = [pair for pair in zip(mentions, readings, strict=True) if pair[1].is_full]
         # The plainest spelling keeps its placeholder.
@@ -161,7 +161,7 @@ class _Linker:
             if owner := (reading.words, "full") if reading.is_full else self._owners[reading.words]:
                 anchor = self._by_name[owner[0]].anchor
                 if anchor not in ("", mention.text) and _can_take_a_mark(mention):
-                    yield mention, Link(anchor, owner[1])  # type: ignore[arg-type]
+                    yield mention, NameLink(anchor, owner[1])  # type: ignore[arg-type]
 
     def _read(self, text: str) -> _Reading:
         if (reading := self._readings.get(text)) is None:

@@ -31,7 +31,7 @@ from nymgate.common.sealing import Seal
 from nymgate.contract.envelopes import Tenant
 from nymgate.core.detect.terms import UNSPACED, Terms, fold, lower
 from nymgate.core.detect.view import normalise
-from nymgate.core.document.history import History
+from nymgate.core.document.history import HistoryDigests
 from nymgate.core.document.leaf import Kind
 from nymgate.core.document.turns import Reach
 from nymgate.core.document.walk import Document
@@ -138,7 +138,13 @@ class Memory:
             self._store.remember(tenant, entries | {digest.anything: b"1"}, urgent=self._is_urgent)
 
     def recall(
-        self, document: Document, history: History, tenant: Tenant, *, goes_on: bool, may_be_signed: bool
+        self,
+        document: Document,
+        history: HistoryDigests,
+        tenant: Tenant,
+        *,
+        goes_on: bool,
+        may_be_signed: bool,
     ) -> list[Recalled]:
         """`goes_on` says that this history is likely to come again with more turns."""
         digest, turns = _Digests(self._key, tenant), document.turns

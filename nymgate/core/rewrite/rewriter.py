@@ -20,7 +20,7 @@ from nymgate.core.policy.settings import Mode
 from nymgate.core.restore.links import Links, may_name_a_host
 
 from .hits import MASK_KEEPS, Hit, Union, merge
-from .linking import Link, Mention
+from .linking import Mention, NameLink
 
 _BARE = (Kind.NAME, Kind.USER_NAME)
 _WHOLE = (Kind.NUMBER, *_BARE)
@@ -74,7 +74,7 @@ class Rewriter:
         self._gives_aliases = keeps_people_apart and for_embedding
         self._links_names = keeps_people_apart and not (for_embedding or is_answer)
         self.restores_names = self._links_names and "PERSON" in self._restorable
-        self._links: dict[Mention, Link] = {}
+        self._links: dict[Mention, NameLink] = {}
         self._marker = Marker(minter.entries)
         self._placeholders: dict[str, dict[str, None]] = {}
         self._hosts: dict[str, tuple[Entry, set[str]]] = {}
@@ -113,7 +113,7 @@ class Rewriter:
         record.placeholders = self._placeholders
 
     def rewrite(
-        self, located: list[tuple[Leaf, list[Hit]]], link: Callable[[list[Mention]], dict[Mention, Link]]
+        self, located: list[tuple[Leaf, list[Hit]]], link: Callable[[list[Mention]], dict[Mention, NameLink]]
     ) -> None:
         merged = []
         for leaf, hits in located:
