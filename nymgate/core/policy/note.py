@@ -14,12 +14,16 @@ _RESTORED = (
 )
 _HIDDEN = " The values stay hidden. Copy a placeholder exactly where you need it, and never guess its value."
 _SAME_LENGTH = " A code between two # signs is a placeholder too, as long as the value it stands for."
-# Chosen on the tuning part of the answers benchmark. Given a rule and no example, a model wrote ".first" alone.
-_NAME_FORMS = (
-    '\nFor example, in "<PERSON_A>: <PHONE_NUMBER_B>, <EMAIL_ADDRESS_C>", the person is'
-    ' {"first_name": "<PERSON_A>.first", "last_name": "<PERSON_A>.last"}. The phone number of <PERSON_A>.first is'
-    " <PHONE_NUMBER_B>, and the email address of <PERSON_A>.last is <EMAIL_ADDRESS_C>."
-)
+# Chosen on the tuning part of the answers benchmark. Given a rule and no example, a model wrote ".first" alone. Given
+# short codes, it cut real ones up. Given only examples in JSON, it answered every question in JSON.
+_NAME_FORMS = """
+Examples:
+As JSON: My name is <PERSON_K7QX2MHA>, <EMAIL_ADDRESS_ZT4WB6PD>.
+{"name": "<PERSON_K7QX2MHA>", "email": "<EMAIL_ADDRESS_ZT4WB6PD>"}
+As JSON, the first_name and last_name of <PERSON_B5RD3WNE>:
+{"first_name": "<PERSON_B5RD3WNE>.first", "last_name": "<PERSON_B5RD3WNE>.last"}
+What is the email address of Ms <PERSON_K7QX2MHA>.last?
+It is <EMAIL_ADDRESS_ZT4WB6PD>."""
 
 
 def note_for(modes: Iterable[Mode], *, reversible: bool, tools: bool, same_length: bool) -> str | None:
