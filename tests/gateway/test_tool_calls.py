@@ -130,6 +130,14 @@ def test_a_client_that_ignores_the_error_has_the_text_and_no_finished_call(gatew
     )
 
 
+def test_an_example_from_the_note_stops_the_call(mocked, mock, provider):
+    content = {"messages": [{"role": "user", "content": "hi"}]}
+    mock.script("/sanitize", {"content": content, "note": f"Such as {UNKNOWN}"})
+    script(provider, "chat", lambda _: UNKNOWN)
+    calls, shown = outcome(mocked(), "chat", False, "hi")
+    assert UNKNOWN in provider.seen and not calls and "Nymgate stopped a call" in shown
+
+
 def test_other_calls_and_those_that_the_provider_ran_are_delivered(gateway, provider):
     blocks = [
         {"type": kind, "id": "t", "name": "edit", "input": {"text": text}}

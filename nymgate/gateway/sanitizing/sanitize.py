@@ -66,7 +66,7 @@ class SanitizeCalls:
         token = (reply.restoration_token or None) if reversible else None
         body = _addressed(fields, document, exchange)
         if reversible:
-            exchange.strays = self.strays.after(reply, exchange, content, body)
+            exchange.strays = self.strays.after(reply, exchange, content)
         return SanitizedRequest(
             body,
             token,

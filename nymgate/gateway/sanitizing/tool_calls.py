@@ -28,10 +28,8 @@ class StrayFinders:
         self._fails_closed = config.failure_mode == "fail_closed"
         self._latest: dict[Tenant, ToolTypes] = {}
 
-    def after(
-        self, reply: SanitizeReply, exchange: Exchange, source: bytes, sanitized: bytes
-    ) -> Strays | None:
-        """`source` is the caller's body, and `sanitized` the provider's."""
+    def after(self, reply: SanitizeReply, exchange: Exchange, source: bytes) -> Strays | None:
+        """`source` is the caller's body. The note counts as no part of the request: its examples stand for nothing."""
         if not (self._fails_closed and exchange.endpoint.calls):
             return None
         placeholders = {
@@ -45,12 +43,17 @@ class StrayFinders:
             self._latest[exchange.caller.tenant] = tool_types
         else:
             if reply.restoration_token and not any(finding.placeholders for finding in reply.findings):
-                new = set(_bracketed(sanitized)).difference(_bracketed(source))
+                new = set(_bracketed(bytes(reply.content))).difference(_bracketed(source))
                 placeholders = dict.fromkeys(map(bytes.decode, new), _UNNAMED_TYPE)
             # A placeholder may spell its type differently from its finding.
             spelled = (each.strip("<>").rpartition("_")[0] for each in placeholders)
             tool_types = {"*": tuple({*self._types, *placeholders.values(), *spelled})}
-        return Strays(sanitized.decode, placeholders, tool_types, trusts_leftovers=reply.tool_types is None)
+        return Strays(
+            lambda: bytes(reply.content).decode(),
+            placeholders,
+            tool_types,
+            trusts_leftovers=reply.tool_types is None,
+        )
 
     def for_stored(self, exchange: Exchange) -> Strays | None:
         """For a stored answer, which is fetched with no request to sanitize. The tenant's last reply stands in."""
