@@ -16,7 +16,9 @@ import msgspec
 from nymgate.common.sealing import Seal
 from nymgate.contract.envelopes import Tenant
 
+from .detect.span import Span
 from .document.history import HistoryDigests
+from .document.leaf import Leaf
 from .document.walk import Document
 from .rewrite.progress import Progress
 from .scanning import SpanCache
@@ -43,15 +45,12 @@ class Checkpoint:
         (self._id,) = cache.ids([history.opening.hex()], tenant, b"checkpoint/" + version)
 
     def load(self) -> Progress | None:
-        document, stored = self._document, self._cache.get([self._id]).get(self._id, b"")
+        stored = self._cache.get([self._id]).get(self._id, b"")
         done = int.from_bytes(stored[:_LENGTH_BYTES])
         if not done or done not in self._history.digests or not self._begins_a_turn(done):
             return None
-        if not (plain := self._seal(done).open(stored[_LENGTH_BYTES:])):
-            return None
-        progress = _PROGRESS.decode(plain)
-        beside = {leaf.scanned for leaf in document.leaves[document.turns.end :]}
-        return progress if beside.issuperset(progress.beside) else None
+        plain = self._seal(done).open(stored[_LENGTH_BYTES:])
+        return _PROGRESS.decode(plain) if plain else None
 
     def save(self, progress: Progress) -> None:
         if len(plain := msgspec.msgpack.encode(progress)) <= _LARGEST_BYTES:
@@ -68,11 +67,20 @@ class Checkpoint:
     def _seal(self, done: int) -> Seal:
         """The key also covers all else about these leaves that the stages look at."""
         document, turns = self._document, self._document.turns
+        leaves = document.leaves[:done]
+        # Two names are read as one person's by whether they are fields of one record.
+        first_in_holder: dict[int, int] = {}
         layout = (
             [
-                (leaf.kind, None if leaf.scanned is leaf.text else leaf.scanned, document.position(index))
-                for index, leaf in enumerate(document.leaves[:done])
+                (
+                    leaf.kind,
+                    None if leaf.scanned is leaf.text else leaf.scanned,
+                    document.position(index),
+                    first_in_holder.setdefault(id(leaf.holder), index),
+                )
+                for index, leaf in enumerate(leaves)
             ],
+            _suspects(document, leaves),
             turns.start,
             [list(takewhile(done.__gt__, starts)) for starts in (turns.answers, turns.signed)],
             [(each.start, each.stop) for each in turns.by_model if each.start < done],
@@ -80,3 +88,13 @@ class Checkpoint:
         )
         material = b"nymgate/1/checkpoint" + self._history.digests[done] + msgspec.msgpack.encode(layout)
         return Seal(hashlib.sha256(material).digest())
+
+
+def _suspects(document: Document, leaves: list[Leaf]) -> dict[int, list[Span]]:
+    """What OCR may have misread in each leaf, by its index. Two pictures can have the same text and differ in this."""
+    by_text: dict[str, set[Span]] = {}
+    for each in document.attachments:
+        if each.reading.suspects:
+            by_text.setdefault(each.leaf.scanned, set()).update(each.reading.suspects)
+    found = (by_text.get(leaf.scanned, ()) for leaf in leaves) if by_text else ()
+    return {index: sorted(spans) for index, spans in enumerate(found) if spans}

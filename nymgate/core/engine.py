@@ -165,8 +165,16 @@ class Draft:
             self._checkpoint = None
         located, inherited = self._locate(scanned_elsewhere), self._inherited
         minter = self._minter(for_embedding)
-        rewriter = Rewriter(policy, minter, is_answer=self._is_answer, for_embedding=for_embedding)
+        rewriter = Rewriter(
+            document,
+            policy,
+            minter,
+            self._progress.rewritten,
+            is_answer=self._is_answer,
+            for_embedding=for_embedding,
+        )
         self._rewrite(located, rewriter, minter)
+        rewriter.complete_entries()
         outlines = widen_schemas(document, rewriter.changes, inherited, policy, reasons=self._traits.reasons)
         if self._settings.restore_altered is not None:
             restore_altered = self._settings.restore_altered
@@ -275,10 +283,10 @@ class Draft:
             return
         # The fields beside the history come last in every turn, so the checkpoint is taken before them.
         beside = set(document.leaves[document.turns.end :])
-        rewriter.replay(progress.rewritten, document.leaves)
+        rewriter.replay()
         rewriter.rewrite([each for each in located if each[0] not in beside], link)
         if progress.leaves < document.turns.end and not rewriter.refusal():
-            rewriter.add_to(progress.rewritten, document.leaves, progress.leaves)
+            rewriter.record_changes(progress.leaves)
             progress.leaves, progress.entries = document.turns.end, list(minter.entries.values())
             self._checkpoint.save(progress)
         rewriter.rewrite([each for each in located if each[0] in beside], link)

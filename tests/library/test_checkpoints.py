@@ -7,6 +7,9 @@ import pytest
 
 from nymgate import Sanitizer, Tenant
 from nymgate.core import checkpoints
+from nymgate.core.attachments.model import Reading
+from nymgate.core.attachments.reader import Reader
+from nymgate.core.detect.span import Span
 from nymgate.core.rewrite.rewriter import Rewriter
 
 PEOPLE = ["Maria Keller", "Jonas Keller", "Sean O'Brien", "Mark Lindqvist", "Zoë Abara", "Maria Lopez"]
@@ -74,7 +77,7 @@ def skipped(monkeypatch):
     monkeypatch.setattr(
         Rewriter,
         "replay",
-        lambda self, record, leaves: (counts.append(len(record.changes)), replay(self, record, leaves)),
+        lambda self: (counts.append(len(self._record.changes)), replay(self)),
     )
     return counts
 
@@ -84,10 +87,14 @@ def sanitizer(folder, policy=""):
     return Sanitizer(folder / "nymgate.toml")
 
 
+def sent(result):
+    return result.content, result.findings, result._mapping
+
+
 def outcome(result):
     placeholders = [each for finding in result.findings for each in finding.placeholders]
     links = [f"![](https://files.example.org/{each})" for each in placeholders]
-    return result.content, result.findings, result.restore([result.content, placeholders, links])
+    return *sent(result), result.restore([result.content, placeholders, links])
 
 
 @pytest.mark.parametrize("policy", POLICIES)
@@ -101,7 +108,7 @@ def test_the_bytes_the_findings_and_the_way_back_are_the_same(tmp_path, monkeypa
                 monkeypatch.setattr(checkpoints, "SHORTEST_HISTORY", shortest)
                 results.append(each.sanitize(body, tenant=tenant))
             # Restoring also makes the values remembered, which the odd seeds do without.
-            look = outcome if seed % 2 == 0 else lambda result: (result.content, result.findings)
+            look = outcome if seed % 2 == 0 else sent
             assert look(results[0]) == look(results[1]), seed
     assert sum(map(bool, skipped)) > 100
 
@@ -146,3 +153,67 @@ def test_a_checkpoint_shows_no_value_and_each_turn_overwrites_it(tmp_path):
     library.sanitize({"messages": with_turn(history, "Go on.")})
     assert stored.keys() == before.keys() and dict(stored) != before
     assert not any(b"example.org" in each for each in stored.values())
+
+
+def both_ways(folder, monkeypatch, bodies):
+    """The last body's outcome after the others, from a checkpoint and from the start."""
+    outcomes = []
+    for shortest in (1, 10**9):
+        monkeypatch.setattr(checkpoints, "SHORTEST_HISTORY", shortest)
+        library = sanitizer(folder)
+        result = [library.sanitize(body) for body in bodies][-1]
+        outcomes.append(sent(result))
+    return outcomes
+
+
+def history_of(opening):
+    return with_turn([{"role": "user", "content": opening}], "Go on.")
+
+
+def test_a_name_s_new_mark_does_not_take_over_its_hosts(tmp_path, monkeypatch, skipped):
+    history = history_of('Name: Zofia Keller\n<img src="https://cdn.test/Zofia Keller">')
+    later = with_turn(history, "Ask Zofia, please.")
+    resumed, anew = both_ways(tmp_path, monkeypatch, [{"messages": history}, {"messages": later}])
+    assert resumed == anew and skipped[1]
+    assert [bool(each.hosts) for each in resumed[2].entries] == [True, False]
+
+
+def test_a_value_of_two_types_has_the_same_one(tmp_path, monkeypatch):
+    history, beside = history_of("Hello."), {"metadata": {"customer_id": "48213977"}}
+    later = with_turn(with_turn(history, "Phone: 48213977"), "So 48213977 it is.")
+    resumed, anew = both_ways(
+        tmp_path, monkeypatch, [{"messages": each} | beside for each in (history, later)]
+    )
+    assert resumed == anew
+
+
+def test_a_field_beside_the_history_counts_only_while_it_holds_a_finding(tmp_path, monkeypatch):
+    history, line = history_of("See 48213977."), "customer_id=48213977"
+    bodies = [{"messages": history, "stop": line}, {"messages": with_turn(history, "Yes."), "size": line}]
+    resumed, anew = both_ways(tmp_path, monkeypatch, bodies)
+    assert resumed == anew
+
+
+def test_the_same_texts_in_other_records_are_linked_anew(tmp_path, monkeypatch):
+    first, last = {"first_name": "Zofia"}, {"last_name": "Wojcik"}
+    bodies = [
+        {"messages": history_of([{"type": "text", "text": "Name: Zofia Keller", "rows": rows}])}
+        for rows in ([first, last], [first | last])
+    ]
+    resumed, anew = both_ways(tmp_path, monkeypatch, bodies)
+    assert resumed == anew
+
+
+def test_another_file_with_the_same_text_has_its_own_misread_numbers(tmp_path, monkeypatch):
+    text = "Ref 4821-39770"
+    readings = {"c3VyZQ==": [], "dW5zdXJl": [Span(4, len(text), "ID_NUMBER", 0.55)]}
+    monkeypatch.setattr(
+        Reader,
+        "readings",
+        lambda self, tasks: [Reading("a PDF", text, suspects=readings[each.file.data]) for each in tasks],
+    )
+    files = [
+        {"type": "file", "file": {"file_data": f"data:application/pdf;base64,{each}"}} for each in readings
+    ]
+    resumed, anew = both_ways(tmp_path, monkeypatch, [{"messages": history_of([each])} for each in files])
+    assert resumed == anew and "39770" not in json.dumps(resumed[0])

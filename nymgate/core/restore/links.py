@@ -93,6 +93,10 @@ class Place(NamedTuple):
     # The start of a URL's authority that the placeholder stands in. Its host comes later.
     authority: str | None
 
+    def guards(self, entity_type: str) -> bool:
+        """Whether such a value is restored here only for some hosts."""
+        return self.in_image or entity_type == "SECRET"
+
     def all_hosts(self, text: str, start: int, *, is_final: bool) -> frozenset[str] | None:
         """The placeholder is at `text[start]`. None if more text is needed to tell."""
         if self.authority is None:

@@ -235,7 +235,7 @@ class Channel:
         place = self._links.place() if self._links else None
         if "*" not in self._types and entry.entity_type not in self._types:
             return False
-        if not place or not (place.in_image or entry.entity_type == "SECRET"):
+        if not place or not place.guards(entry.entity_type):
             return True
         hosts = place.all_hosts(text, start, is_final=is_final)
         return None if hosts is None else self._restorer.may_go_to(entry, hosts)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from collections.abc import Mapping as Lookup
+from itertools import chain
 
 from nymgate.core.detect.patterns import scores
 from nymgate.core.detect.span import Span
@@ -32,7 +33,7 @@ _identifiers = re.compile(r"\w+").finditer
 
 
 class ReachesBack(Exception):
-    """Something that is new must be hidden in a leaf that `Progress` counts as done."""
+    """This request may hide other things in the leaves that `Progress` counts as done."""
 
 
 def locate(
@@ -53,30 +54,38 @@ def locate(
                 known.add(value, entry.entity_type, True, _FROM_THE_START)
 
     found: dict[int, list[Hit]] = {}
-    for index, leaf in enumerate(leaves[done:], done):
+    beside, end = [], document.turns.end
+    # A term's first type wins a tie. The fields beside the history were there from the first turn, so they go first.
+    for index in chain(range(end, len(leaves)), range(done, end)):
+        leaf = leaves[index]
         if (detected := spans.get(leaf.scanned)) and (hits := _on_in_policy(leaf, detected, policy)):
             found[index] = without_exempt(leaf.text, hits, policy.base, placeholders)
             since = document.turns.since(index)
             for hit in found[index]:
                 if hit.entity_type != "SECRET" or not _is_in_its_label(leaf, hit):
-                    known.add(leaf.text[hit.start : hit.end], hit.entity_type, hit.is_sure, since)
+                    value = leaf.text[hit.start : hit.end]
+                    known.add(value, hit.entity_type, hit.is_sure, since)
+                    if index >= end:
+                        beside.append((value, hit.entity_type, hit.is_sure))
 
     returned = KnownValues(progress.returned)
     for each in recalled:
         if each.leaf >= done and each.entity_type in treatments:
             value = leaves[each.leaf].text[each.start : each.end]
             returned.add_term(fold(value), each.entity_type, each.is_sure, each.since)
+            if each.leaf >= end:
+                beside.append((value, each.entity_type, each.is_sure))
             hit = Hit(each.start, each.end, each.entity_type, 0.0, False, each.is_sure)
             hits = without_exempt(leaves[each.leaf].text, [hit], policy.base, placeholders)
             found.setdefault(each.leaf, []).extend(hits)
 
     if done and (
-        [each for each in recalled if each.leaf < done] != progress.recalled
+        beside != progress.beside
+        or [each for each in recalled if each.leaf < done] != progress.recalled
         or any(_stands_in(document, done, each.news_for_leaves_before(done)) for each in (known, returned))
     ):
         raise ReachesBack
-    progress.recalled = [each for each in recalled if each.leaf < document.turns.end]
-    progress.beside = [leaves[index].scanned for index in found if index >= document.turns.end]
+    progress.recalled, progress.beside = [each for each in recalled if each.leaf < end], beside
 
     located = []
     for index, leaf in enumerate(leaves[done:], done):

@@ -18,8 +18,9 @@ class Progress(Struct, gc=False):
     """The terms of values that a detector found, and of those that were `recalled`."""
     recalled: list[Recalled] = []
     name_parts: dict[str, int] = {}
+    """The parts of names that are everyday words, and the leaf in which each name first stands."""
     people: People = field(default_factory=People)
     entries: list[Entry] = []
     rewritten: Record = field(default_factory=Record)
-    beside: list[str] = []
-    """The fields beside the history in which something was found. Their values are hidden in all of it."""
+    beside: list[tuple[str, str, bool]] = []
+    """The values in fields beside the history, which are hidden in all of it: text, type, and whether it is sure."""

@@ -3,6 +3,7 @@
 import importlib
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -10,6 +11,7 @@ from nymgate.contract.envelopes import Finding
 from nymgate.core import refusals
 from nymgate.core.document.json_text import Cut, cuts_in_json, is_json, looks_like_json
 from nymgate.core.document.leaf import Kind, Leaf, write_back
+from nymgate.core.document.walk import Document
 from nymgate.core.placeholders.aliases import alias_of
 from nymgate.core.placeholders.mapping import Entry, Minter
 from nymgate.core.placeholders.marks import Marker, looks_like_mark, takes_marks, unmarked
@@ -52,7 +54,11 @@ class Record(Struct, gc=False):
 
     # By the index of a leaf: the fields of its changes, without the leaf and the treatment.
     changes: dict[int, list[tuple[int, int, str, str | None, str | None, bool]]] = {}
+    # By type. Here and below, a dict without values is a set that keeps its order.
     placeholders: dict[str, dict[str, None]] = {}
+    # By placeholder, for the fields of the same names in its Entry.
+    hosts: dict[str, set[str]] = {}
+    wholes: dict[str, dict[str, None]] = {}
 
 
 # A stretch of a leaf, its replacement, and that replacement as it must be written there.
@@ -61,8 +67,17 @@ _Replacement = tuple[int, int, str, str]
 
 class Rewriter:
     def __init__(
-        self, policy: EffectivePolicy, minter: Minter, *, is_answer: bool, for_embedding: bool
+        self,
+        document: Document,
+        policy: EffectivePolicy,
+        minter: Minter,
+        record: Record,
+        *,
+        is_answer: bool,
+        for_embedding: bool,
     ) -> None:
+        """It goes on from `record`, and adds to it."""
+        self._document, self._record = document, record
         self._treatments = policy.treatments
         self._minter = minter
         self._observed = policy.types_by_mode[Mode.OBSERVE]
@@ -76,16 +91,14 @@ class Rewriter:
         self.restores_names = self._links_names and "PERSON" in self._restorable
         self._links: dict[Mention, NameLink] = {}
         self._marker = Marker(minter.entries)
-        self._placeholders: dict[str, dict[str, None]] = {}
-        self._hosts: dict[str, tuple[Entry, set[str]]] = {}
-        self._wholes: dict[str, list[str]] = {}
+        self._placeholders = record.placeholders
         self.changes: list[Change] = []
 
-    def replay(self, record: Record, leaves: list[Leaf]) -> None:
+    def replay(self) -> None:
         """Does again to the first leaves what an earlier request did to the same ones."""
-        self._placeholders, treatments = record.placeholders, self._treatments
+        leaves, treatments = self._document.leaves, self._treatments
         rewritten = []
-        for index, fields in record.changes.items():
+        for index, fields in self._record.changes.items():
             leaf = leaves[index]
             changes = [
                 Change(leaf, start, end, name, treatments[name], replacement, written, continues)
@@ -96,9 +109,9 @@ class Rewriter:
                 rewritten.append((leaf, _applied(leaf.text, changes)))
         write_back(rewritten)
 
-    def add_to(self, record: Record, leaves: list[Leaf], first: int) -> None:
+    def record_changes(self, first: int) -> None:
         """Records the changes in the leaves from the index `first` on."""
-        indexes = {leaf: index for index, leaf in enumerate(leaves[first:], first)}
+        indexes = {leaf: index for index, leaf in enumerate(self._document.leaves[first:], first)}
         for each in self.changes:
             if (index := indexes.get(each.leaf)) is not None:
                 fields = (
@@ -109,8 +122,7 @@ class Rewriter:
                     each.written,
                     each.continues,
                 )
-                record.changes.setdefault(index, []).append(fields)
-        record.placeholders = self._placeholders
+                self._record.changes.setdefault(index, []).append(fields)
 
     def rewrite(
         self, located: list[tuple[Leaf, list[Hit]]], link: Callable[[list[Mention]], dict[Mention, NameLink]]
@@ -141,14 +153,18 @@ class Rewriter:
                 text = _applied(leaf.text, changes)
             self.changes += changes
             if may_name_a_host(text):
-                self._note_hosts(text, is_code=leaf.kind is Kind.JSON)
+                self._note_hosts(leaf, text)
             rewritten.append((leaf, text))
         write_back(rewritten)
-        # Once for each value, as one may stand with thousands of hosts or be part of thousands of values.
-        for entry, hosts in self._hosts.values():
-            entry.hosts = tuple(sorted(hosts.union(entry.hosts)))
-        for placeholder, wholes in self._wholes.items():
-            entry = self._minter.entries[placeholder]
+
+    def complete_entries(self) -> None:
+        """Call it last. A name's entry is copied for each new mark, which must not depend on where a turn ended."""
+        entries = self._minter.entries
+        for placeholder, hosts in self._record.hosts.items():
+            if entry := entries.get(placeholder):
+                entry.hosts = tuple(sorted(hosts.union(entry.hosts)))
+        for placeholder, wholes in self._record.wholes.items():
+            entry = entries[placeholder]
             entry.wholes = tuple(dict.fromkeys((*entry.wholes, *wholes)))
 
     def findings(self) -> list[Finding]:
@@ -227,7 +243,7 @@ class Rewriter:
             if len(whole) <= _LONGEST_WHOLE:
                 # The first at once, for a marked copy of the entry.
                 entry.wholes = entry.wholes or (whole,)
-                self._wholes.setdefault(entry.placeholder, []).append(whole)
+                self._record.wholes.setdefault(entry.placeholder, {})[whole] = None
             placeholder = self._before_text(entry, leaf.text, part.end)
             escaped = "\\" * part.backslashes + ESCAPED_BRACKET + placeholder[1:]
             yield part.start, part.end, placeholder, escaped if is_escaped else placeholder
@@ -257,16 +273,33 @@ class Rewriter:
         self._placeholders.setdefault(name, {})[entry.placeholder] = None
         return entry
 
-    def _note_hosts(self, text: str, *, is_code: bool) -> None:
-        """A value may be restored into a link to a host that it stands with here."""
+    def _note_hosts(self, leaf: Leaf, text: str) -> None:
+        """A value may be restored into a link to a host that it stands with here. `text` is the leaf's new text.
+
+        The model must not give itself that right. So a placeholder that the leaf held already does not count, since it
+        may have been withheld. Nor does a link of the model's that restoring did not check, such as a plain link
+        with an email address: the next answer could make an image of it.
+        """
+        entries, is_by_model = self._minter.entries, leaf in self._by_model
+        is_code = leaf.kind is Kind.JSON or (is_by_model and leaf.kind is Kind.DATA)
+        held_already = {each.entry.placeholder for each in occurrences(leaf.text, entries) if each.entry}
         links, position = Links(is_code=is_code), 0
-        for start, end, entry, *_ in occurrences(text, self._minter.entries):
+        for start, end, entry, *_ in occurrences(text, entries):
             assert entry
             links.read(text[position:start])
-            if hosts := links.place().all_hosts(text, start, is_final=True):
-                self._hosts.setdefault(entry.placeholder, (entry, set()))[1].update(hosts)
+            place = links.place()
+            counts = entry.placeholder not in held_already and (
+                not is_by_model or place.guards(entry.entity_type)
+            )
+            if counts and (hosts := place.all_hosts(text, start, is_final=True)):
+                self._record.hosts.setdefault(entry.placeholder, set()).update(hosts)
             links.skip(unmarked(entry.placeholder))
             position = end
+
+    @cached_property
+    def _by_model(self) -> set[Leaf]:
+        leaves = self._document.leaves
+        return {leaves[index] for message in self._document.turns.by_model for index in message}
 
 
 def _applied(text: str, changes: list[Change]) -> str:
