@@ -3,7 +3,7 @@
 import pytest
 
 from nymgate.core.detect.patterns.rule import Text
-from nymgate.core.detect.patterns.secrets import assignments, sentences
+from nymgate.core.detect.patterns.secrets import assignment_rules, phrase_rules, sentences
 from nymgate.core.detect.patterns.secrets.labels import verdicts
 from nymgate.core.detect.patterns.secrets.vendors import FORMATS
 from nymgate.core.detect.patterns.vocabulary import SECRET_KINDS
@@ -55,7 +55,12 @@ RULES = {
 }
 EVERY_RULE = [
     rule.__name__
-    for rules in (assignments.PHRASE_RULES, assignments.RULES, sentences.ARGUMENT_RULES, sentences.RULES)
+    for rules in (
+        phrase_rules.PHRASE_RULES,
+        assignment_rules.RULES,
+        sentences.ARGUMENT_RULES,
+        sentences.RULES,
+    )
     for rule, _ in rules.listed
 ]
 

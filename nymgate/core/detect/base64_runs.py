@@ -5,7 +5,11 @@ import re
 import string
 from collections.abc import Iterator
 from contextlib import suppress
+from operator import attrgetter
 from typing import NamedTuple
+
+from .span import Span
+from .view import Range
 
 # In a copy of the text where every letter and digit is "x", a plain search finds the long stretches of them.
 _AS_X = bytes(ord("x" if chr(byte) in string.ascii_letters + string.digits else " ") for byte in range(256))
@@ -82,6 +86,15 @@ def _runs(text: str, marked: bytes) -> Iterator[Run]:
             for segment in _SEGMENT.finditer(text, start, end):
                 if decoded := _as_text(segment[0], ""):
                     yield Run(*segment.span(), decoded)
+
+
+def hidden_whole(ranges: list[Range], inside: list[Span]) -> list[Span]:
+    """A span over each range of base64, for each type that was found in its decoded text.
+
+    No smaller span would do: the characters on either side of a value share bits with it.
+    """
+    best = {span.entity_type: span.score for span in sorted(inside, key=attrgetter("score"))}
+    return [Span(*place, *kind) for place in ranges for kind in best.items()]
 
 
 def is_integrity_hash(text: str, run: Run) -> bool:

@@ -11,9 +11,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from typing import NamedTuple
 
+from .base64_runs import hidden_whole
 from .patterns.rule import Text
 from .patterns.secrets.key_blocks import key_blocks
 from .patterns.secrets.kubernetes import secret_data
@@ -117,9 +118,7 @@ def _decoded(piece: Piece, bounds_of: Callable[[str], list[Bounds]]) -> Iterator
 
 
 def _over_all_of(encoded: Range, inner: Piece, outer: Piece, spans: list[Span]) -> list[Span]:
-    """Base64 is hidden whole."""
-    best = {each.entity_type: each.score for each in sorted(inner.adopt(spans), key=attrgetter("score"))}
-    return outer.adopt(Span(*encoded, *kind) for kind in best.items())
+    return outer.adopt(hidden_whole([encoded], inner.adopt(spans)))
 
 
 class _Cutter:

@@ -12,7 +12,7 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-from .base64_runs import Run, find_runs, is_integrity_hash
+from .base64_runs import Run, find_runs, hidden_whole, is_integrity_hash
 from .file_names import find_file_names, may_name_a_file
 from .layout import Layout, LeadIn, may_have_layout
 from .mail import Passage, find_encoded_headers, find_quoted_printable, may_be_mail
@@ -78,7 +78,7 @@ class Reading:
         return parts
 
     def outside_blobs(self, spans: list[Span], whole_types: frozenset[str]) -> list[Span]:
-        """A span of `whole_types` that reaches into a blob from its start takes all of it. Others there go."""
+        """Drops the spans inside a blob. One of `whole_types` that covers a blob's start grows to cover all of it."""
         if not self.blobs:
             return spans
         kept = []
@@ -118,9 +118,7 @@ class Reading:
         self.insets, self.encoded = insets, united(encoded)
 
     def _all_of(self, ranges: list[Range], spans: list[Span]) -> list[Span]:
-        """Base64 is hidden whole: the characters on either side of a value share bits with it."""
-        best = {span.entity_type: span.score for span in sorted(spans, key=lambda span: span.score)}
-        return self.view.spans_in_original([Span(*place, *kind) for place in ranges for kind in best.items()])
+        return self.view.spans_in_original(hidden_whole(ranges, spans))
 
     def _in_passage(self, passage: Passage, spans: list[Span]) -> list[Span]:
         placed = _shifted(passage.offset, passage.decoded.spans_in_original(spans))

@@ -149,6 +149,7 @@ class View:
         return _Remainder(self, ranges) if ranges else self
 
     def _inside(self, part: int, offset: int, is_end: bool) -> int:
+        """From an offset in a rewritten stretch as it is seen, to one in that stretch as it was sent."""
         assert self._sent is not None
         assert self._seen is not None
         sent, seen = self._sent[part], self._seen[part]

@@ -43,7 +43,8 @@ _STAND_INS = words(
 )
 # `CharField` and `DisplayName` are code. Field and Springfield are people.
 _TYPE_NAME = re.compile(r"\w*[a-z](?:Field|Name|Type|String|Str)")
-_CASELESS_FROM = "\u0590"
+# From Hebrew on, most scripts have no capitals. From Han on, one character can be a name.
+_CASELESS_FROM, _HAN_FROM = "\u0590", "\u3400"
 _HOUSE_NUMBER = re.compile(rf"(?<![A-Za-z0-9_.])[0-9]|[{UNSPACED}][0-9]")
 _STREET_WORDS = re.compile(rf"(?=.*{_LETTERS}{{3}})(?:.* |.*[{UNSPACED}])")
 _UNIT = re.compile(rf"(?=.*[0-9]|.\Z)[\w{MARKS}#][\w{MARKS} #°ºª./'-]{{0,39}}")
@@ -79,7 +80,7 @@ def is_name(value: str) -> bool:
         or kind_named(value) in (Kind.PERSON, Kind.NAME)
     ):
         return False
-    return len(value) > 1 or value >= "\u3400"
+    return len(value) > 1 or value >= _HAN_FROM
 
 
 def is_address_part(kind: Kind, value: str) -> bool:

@@ -75,6 +75,8 @@ ENTITY_TYPES = (
     "ID_NUMBER", "PHONE_NUMBER", "CREDIT_CARD", "IBAN_CODE", "SECRET", "PERSON", "STREET_ADDRESS", "DATE_OF_BIRTH"
 )  # fmt: skip
 _REACH = 100
+# How many values one label can announce, as in "phones: A, B or C"
+_LONGEST_LIST = 8
 
 
 def find_labelled(text: Text) -> Iterator[Span]:
@@ -174,7 +176,7 @@ def _codes(text: Text, label: Label) -> Iterator[Span]:
         return
     if label.kind is Kind.IBAN or (label.kind is Kind.CARD and not named):
         least_digits = 10
-    for _ in range(8):
+    for _ in range(_LONGEST_LIST):
         if not match or not is_code(match[1], least_digits) or _QUANTITY.match(text.lower, match.end()):
             return
         prefix = _CAPITAL_PREFIX.search(string, max(label.start, match.start(1) - 9), match.start(1))
@@ -194,8 +196,11 @@ def _phones(text: str, label: Label) -> Iterator[Span]:
         return
     least_digits = 7
     if label.kind is Kind.CALL and match[1].isdigit():
-        least_digits = 20 if is_timestamp(match[1]) else 9
-    for _ in range(8):
+        # "Call" is a programmer's word too.
+        if is_timestamp(match[1]):
+            return
+        least_digits = 9
+    for _ in range(_LONGEST_LIST):
         if not match or not is_phone(match[1], least_digits):
             return
         start = match.start(1) + (match[1][0] == "(" and ")" not in match[1])

@@ -30,7 +30,7 @@ class Label(NamedTuple):
 
 
 def lower(text: str) -> str:
-    """Lower case of the same length."""
+    """Lower case of the same length. Unlike `terms.lower`, it keeps a final sigma, as the vocabulary spells it."""
     return text.replace("İ", "i").lower()
 
 

@@ -51,7 +51,7 @@ def find_secret(text: str, label: Label) -> Span | None:
 
 
 def verdicts(text: str, label: Label) -> Iterator[Verdict | None]:
-    """On each value that the label may announce, the likeliest first."""
+    """A verdict on each value that the label may announce, the likeliest first."""
     if label.kind is Kind.SEED_PHRASE:
         match = _SEED_PHRASE.match(text, label.end)
         if match and not reads_as_message(match[1]):

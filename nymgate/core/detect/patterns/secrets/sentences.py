@@ -60,7 +60,7 @@ class Mention(NamedTuple):
 
 
 def judge_sentence(text: str, label: Label) -> Iterator[Verdict | None]:
-    """On the next word, and on each that a linking word in the same sentence leads to."""
+    """A verdict on the next word, and on each that a linking word in the same sentence leads to."""
     if _NAME_GOES_ON.match(text, label.end):
         return
     next_word = _NEXT_WORD.match(text, label.end)

@@ -22,6 +22,7 @@ _UNQUALIFIED_ONLY = frozenset({Kind.NAME, Kind.KEY, Kind.CARD, Kind.HOLDER, Kind
 
 
 def kinds_of(names: list[str]) -> list[Kind | None]:
+    """For each name in a header, what its column holds. None for a column that need not be read."""
     kinds = [column_kind(name.strip(" \t\r\n\"'`*[]")) for name in names]
     unread = {Kind.EMAIL}  # its shape gives a mail address away
     if fields.PERSONAL_KINDS.isdisjoint(kinds):
