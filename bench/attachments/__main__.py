@@ -19,9 +19,10 @@ from playwright.sync_api import Browser, sync_playwright
 
 from nymgate.common.config import ConfigFile
 from nymgate.core.attachments.model import File
-from nymgate.core.engine import Engine, Sanitized
+from nymgate.core.engine import Engine
 from nymgate.core.keys import Keys
 from nymgate.core.policy.resolve import Scope
+from nymgate.core.sanitized import Sanitized
 from nymgate.core.setup import Setup
 from nymgate.sanitizer.config import read_settings
 

@@ -12,7 +12,7 @@ from .options import config_option, log_level_option
 @config_option
 @log_level_option
 def command(config_path: Path | None, log_level: str) -> None:
-    """Run the gateway, which proxies the OpenAI and Anthropic APIs."""
+    """Run the gateway, which proxies the APIs of OpenAI, Anthropic and Gemini."""
     from nymgate.common.reload import hold_hangups
 
     hold_hangups()

@@ -12,7 +12,7 @@ from nymgate.common.errors import StartupError
 from nymgate.gateway.config import load_gateway_config
 from nymgate.gateway.config.sanitizer import LocalSanitizer, SanitizerTable
 
-from .supervision import Service, open_when_ready
+from .supervision import Service, open_when_ready, service_options
 
 HOST = "127.0.0.1"
 
@@ -33,7 +33,7 @@ class PrivateGateway:
         self.has_providers = bool(self._config.providers)
 
     async def start(self, relays: list[dict[str, Any]]) -> None:
-        options = ["--log-level", "info", *(["--config", str(self._file.path)] if self._file.path else [])]
+        options = service_options(self._file.path, "info")
         env = {OVERRIDES_ENV: json.dumps({"relays": relays, **self._addresses()})}
         with self._log_path.open("ab") as log:
             for name, listener in self._listeners.items():

@@ -7,7 +7,7 @@ import click
 from nymgate.common.config import ConfigFile, nearest
 from nymgate.contract.envelopes import Tenant
 
-from .options import config_option
+from .options import config_option, tenant_options
 
 _FAIL_ON = ("observe", "mask", "anonymise_restore", "anonymise", "redact", "block", "never")
 
@@ -35,10 +35,7 @@ def _text_encoding(_context: click.Context, _option: click.Parameter, name: str)
     metavar="MODE|never",
     help="The most lenient mode that gives exit code 1. Default: any finding.",
 )
-@click.option("--org", help="The caller's org.")
-@click.option("--team", help="The caller's team.")
-@click.option("--project", help="The caller's project.")
-@click.option("--key", help="The caller's key id.")
+@tenant_options
 @click.option("--model", default="", help="Default: the model that a request body names.")
 @click.option("--route", default="", help="The gateway's route.")
 @click.option("--provider", help="Default: every provider's rules apply.")

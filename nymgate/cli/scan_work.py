@@ -32,7 +32,7 @@ Advance = Callable[[float], None]
 Share = Callable[[list[Batch]], Iterable[Scanned]]
 
 _MAX_WORKERS = 8
-# Below this, starting workers costs more than it saves. It is also the size of a worker's helping of files.
+# Below this, starting workers costs more than it saves. A worker also gets small files this much at a time.
 _SMALL_BYTES = 128 * 1024
 _BYTES_PER_FILE = 500
 
@@ -113,8 +113,8 @@ def scan_all(job: Job, inputs: list[Input], advance: Advance) -> list[Report]:
             if is_large:
                 reports += (_shared(job, item, workers, advance) for item in run)
                 continue
-            helpings = list(_helpings(run))
-            for items, done in zip(helpings, workers.map(Job.reports, helpings), strict=True):
+            batches = list(_file_batches(run))
+            for items, done in zip(batches, workers.map(Job.reports, batches), strict=True):
                 reports += done
                 advance(sum(item.size for item in items))
     except BrokenExecutor:
@@ -145,17 +145,17 @@ def _weight(item: Input) -> int:
     return item.size + _BYTES_PER_FILE
 
 
-def _helpings(items: Iterable[Input]) -> Iterator[list[Input]]:
-    helping: list[Input] = []
+def _file_batches(items: Iterable[Input]) -> Iterator[list[Input]]:
+    batch: list[Input] = []
     size = 0
     for item in items:
-        helping.append(item)
+        batch.append(item)
         size += _weight(item)
         if size >= _SMALL_BYTES:
-            yield helping
-            helping, size = [], 0
-    if helping:
-        yield helping
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 class _Workers:

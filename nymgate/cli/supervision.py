@@ -7,6 +7,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO
 
 from nymgate.common.supervised import LISTENER_ENV, SUPERVISED_ENV
@@ -48,6 +49,10 @@ class Service:
     def signal(self, number: int) -> None:
         with suppress(ProcessLookupError):
             self.process.send_signal(number)
+
+
+def service_options(config_path: Path | None, log_level: str) -> list[str]:
+    return ["--log-level", log_level, *(["--config", str(config_path)] if config_path else [])]
 
 
 async def open_when_ready(services: Sequence[Service]) -> dict[str, str] | None:

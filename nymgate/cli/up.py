@@ -8,7 +8,7 @@ import click
 from nymgate.common.config import ConfigFile, Section
 
 from .options import config_option, log_level_option
-from .supervision import Service, open_when_ready
+from .supervision import Service, open_when_ready, service_options
 
 _TRY_IT = """\
 Nymgate is up. Gateway: {gateway}/v1   Sanitizer and console: {sanitizer}
@@ -27,7 +27,7 @@ def command(config_path: Path | None, log_level: str) -> None:
     file = ConfigFile.read(config_path)
     # Problems of the whole file, which each service would otherwise repeat.
     file.parse(Section)
-    options = ["--log-level", log_level, *(["--config", str(config_path)] if config_path else [])]
+    options = service_options(config_path, log_level)
     sys.exit(asyncio.run(_supervise(options, needs_key=bool(file.tables.get("virtual_keys")))))
 
 

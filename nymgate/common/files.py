@@ -1,9 +1,12 @@
-"""What both services need in order to get over a state file that was deleted or damaged."""
+"""State files that several processes share, and that may be deleted or damaged while they are in use."""
 
+import fcntl
 import logging
+import os
 import sqlite3
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .logs import log
@@ -35,3 +38,14 @@ def set_aside(path: Path) -> None:
         with suppress(FileNotFoundError):
             Path(f"{path}{ending}").rename(aside + ending)
     log(logging.ERROR, "store_damaged", store=str(path), moved_to=aside)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Waits until no other process or thread is in this block for the same folder."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)

@@ -12,7 +12,7 @@ import msgspec
 from aiohttp.abc import AbstractResolver
 from yarl import URL
 
-from .duplex import Duplex, DuplexClient, HttpVersion
+from .duplex import HTTP_ERRORS, Duplex, DuplexClient, HttpVersion
 from .envelopes import (
     ALLOWANCE_BYTES,
     NDJSON,
@@ -22,11 +22,17 @@ from .envelopes import (
     SanitizeReply,
     SanitizeRequest,
 )
-from .errors import ContractError, OverloadedError, StatusError, TransportError, ViolationError
+from .errors import (
+    ContractError,
+    OverloadedError,
+    StatusError,
+    TransportError,
+    ViolationError,
+    connection_failed,
+)
 from .wire import TooDeepError, decode
 
 MAX_REPLY_BYTES = 256 * 1024 * 1024
-HTTP_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 # Uvicorn and Node drop an idle connection after five seconds, and a call that races the drop fails.
 KEEPALIVE_SECONDS = 4.0
 
@@ -149,7 +155,7 @@ class SanitizerClient:
         except TimeoutError:
             raise TransportError(f"no answer within {allowance:g} s") from None
         except HTTP_ERRORS as error:
-            raise TransportError(f"the connection failed ({type(error).__name__})") from None
+            raise connection_failed(error) from None
         finally:
             timer.cancel()
         if response.status == 503 and _says_overloaded(reply or b""):

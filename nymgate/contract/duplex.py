@@ -13,11 +13,14 @@ from aiohttp.helpers import is_ip_address
 from h2 import events
 from yarl import URL
 
-from .errors import RefusedError, StatusError, TransportError
+from .errors import RefusedError, StatusError, TransportError, connection_failed
 from .http2 import MAX_STREAMS, Http2Link, Http2Stream
 
 HttpVersion = Literal["auto", "1.1", "2"]
 """`auto` is HTTP/2 where TLS negotiates it. `2` without TLS is by prior knowledge."""
+
+
+HTTP_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 
 
 class Duplex(Protocol):
@@ -104,7 +107,7 @@ class DuplexClient:
                 None if is_ip_address(host) else await self._resolver.resolve(host, port, socket.AF_UNSPEC)
             )
         except OSError as error:
-            raise _broken(error) from error
+            raise connection_failed(error) from error
         for address in [host] if resolved is None else [each["host"] for each in resolved]:
             self._tls.set_alpn_protocols(["h2", "http/1.1"])
             try:
@@ -117,11 +120,7 @@ class DuplexClient:
                 )
             except OSError as error:
                 failure = error
-        raise _broken(failure) from failure
-
-
-def _broken(error: BaseException) -> TransportError:
-    return TransportError(f"the connection failed ({type(error).__name__})")
+        raise connection_failed(failure) from failure
 
 
 class _ClientLink(Http2Link):
@@ -214,8 +213,8 @@ class _Http1Duplex:
         response = await self._accepted()
         try:
             return await response.content.readany()
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
-            raise _broken(error) from error
+        except HTTP_ERRORS as error:
+            raise connection_failed(error) from error
 
     def close(self) -> None:
         self._response.cancel()
@@ -228,7 +227,7 @@ class _Http1Duplex:
         if self._response.cancelled():
             raise TransportError("the stream is closed")
         if error := self._response.exception():
-            raise _broken(error) from error
+            raise connection_failed(error) from error
         response = self._response.result()
         if not 200 <= response.status < 300:
             raise StatusError(response.status)

@@ -27,3 +27,7 @@ class OverloadedError(StatusError):
 
 class ViolationError(ContractError):
     """The other party sent something that the contract forbids."""
+
+
+def connection_failed(error: BaseException) -> TransportError:
+    return TransportError(f"the connection failed ({type(error).__name__})")

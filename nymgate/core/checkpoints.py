@@ -16,12 +16,14 @@ import msgspec
 from nymgate.common.sealing import Seal
 from nymgate.contract.envelopes import Tenant
 
+from .cache import Cache
 from .detect.span import Span
 from .document.history import HistoryDigests
 from .document.leaf import Leaf
 from .document.walk import Document
+from .rewrite.hits import Located
 from .rewrite.progress import Progress
-from .scanning import SpanCache
+from .rewrite.rewriter import LinkNames, Rewriter
 
 # A shorter history is quicker to rewrite than to store.
 SHORTEST_HISTORY = 12_000
@@ -38,7 +40,7 @@ def is_worth_keeping(document: Document) -> bool:
 
 class Checkpoint:
     def __init__(
-        self, cache: SpanCache, document: Document, history: HistoryDigests, tenant: Tenant, version: bytes
+        self, cache: Cache, document: Document, history: HistoryDigests, tenant: Tenant, version: bytes
     ) -> None:
         """`version` stands for the code, the detectors and the policy."""
         self._cache, self._document, self._history = cache, document, history
@@ -52,13 +54,26 @@ class Checkpoint:
         plain = self._seal(done).open(stored[_LENGTH_BYTES:])
         return _PROGRESS.decode(plain) if plain else None
 
-    def save(self, progress: Progress) -> None:
+    def rewrite(self, located: Located, rewriter: Rewriter, link: LinkNames, progress: Progress) -> None:
+        """Rewrites what `progress` has done and what is `located`, and saves the checkpoint at the history's end."""
+        end = self._document.turns.end
+        # The fields beside the history come last in every turn, so they are no part of the checkpoint.
+        beside = set(self._document.leaves[end:])
+        rewriter.replay()
+        rewriter.rewrite([each for each in located if each[0] not in beside], link)
+        if progress.leaves < end and not rewriter.refusal():
+            rewriter.record_changes(progress.leaves)
+            progress.leaves, progress.entries = end, list(rewriter.minter.entries.values())
+            self._save(progress)
+        rewriter.rewrite([each for each in located if each[0] in beside], link)
+
+    def _save(self, progress: Progress) -> None:
         if len(plain := msgspec.msgpack.encode(progress)) <= _LARGEST_BYTES:
             sealed = self._seal(progress.leaves).close(plain)
             self._cache.put({self._id: progress.leaves.to_bytes(_LENGTH_BYTES) + sealed})
 
     def _begins_a_turn(self, index: int) -> bool:
-        """Text before a signed block counts as part of the turn before its own."""
+        """False too if a later leaf counts as standing before the index, as text in front of a signed block does."""
         document = self._document
         if index != document.turns.end and index not in document.turns.answers:
             return False

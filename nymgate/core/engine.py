@@ -7,22 +7,20 @@ caller that has several processes may have them scan the draft's batches.
 import re
 from collections.abc import Container, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from nymgate.common.config import nearest
-from nymgate.contract.envelopes import Attachments, Finding, Tenant
+from nymgate.contract.envelopes import Attachments, Tenant
 
 from . import refusals
-from .attachments.reader import Reader, Results, Shelf
+from .attachments.reader import Reader, Results, TaskCache
+from .cache import Cache, NoCache
 from .checkpoints import Checkpoint, is_worth_keeping
 from .detect.detector import Detector
 from .detect.span import Span
 from .document.attachment_plan import AttachmentPlan
 from .document.history import HistoryDigests
 from .document.leaf import Leaf
-from .document.media import Attachment
 from .document.traits import traits_of
 from .document.walk import Document
 from .keys import Keys
@@ -32,41 +30,17 @@ from .policy.note import with_name_forms
 from .policy.resolve import EffectivePolicy, Policy, Scope
 from .refusals import Refusal
 from .restore.restorer import Restorer
-from .rewrite.hits import Hit, merge
+from .rewrite.hits import Located, merge
 from .rewrite.linking import link_names
 from .rewrite.locate import ReachesBack, locate
-from .rewrite.memory import Memory, MemoryStore, Recalled
+from .rewrite.memories import Memories
+from .rewrite.memory import MemoryStore, Recalled
 from .rewrite.progress import Progress
-from .rewrite.rewriter import Change, Rewriter
+from .rewrite.rewriter import Rewriter
 from .rewrite.widening import widen_schemas
 from .rewrite.written_parts import with_written_parts
-from .scanning import NoCache, Scan, Scanned, Scanner, SpanCache
-
-_is_type_name = re.compile(r"[A-Za-z][A-Za-z_]{0,63}").fullmatch
-
-
-@dataclass(frozen=True)
-class Sanitized:
-    content: Any
-    changes: list[Change]
-    findings: list[Finding]
-    # With a refusal, `content` must go nowhere.
-    refusal: Refusal | None
-    mapping: Mapping
-    # What to tell the model, by whether its answer will be restored.
-    notes: dict[bool, str | None]
-    provider_keeps_history: bool
-    attachments: Attachments
-    files: list[Attachment]
-
-    @property
-    def file(self) -> Attachment | None:
-        """The content itself, if it was a file."""
-        return next((each for each in self.files if each.is_alone), None)
-
-    @property
-    def picture(self) -> bytes | None:
-        return self.file.picture if self.file else None
+from .sanitized import Sanitized
+from .scanning import Scan, Scanned, Scanner
 
 
 class Engine:
@@ -77,14 +51,13 @@ class Engine:
         detector: Detector,
         policy: Policy,
         keys: Keys,
-        cache: SpanCache | None = None,
+        cache: Cache | None = None,
         memory: MemoryStore | None = None,
     ) -> None:
         self.policy, self.keys = policy, keys
         self.cache = cache
         self.scanner = Scanner(detector, policy, cache or NoCache())
-        self.memory = Memory(memory, keys) if memory else None
-        self.kept_turns = Memory(memory, keys, of_kept_turns=True) if memory else None
+        self.memories = Memories(memory, keys) if memory else None
 
     def begin(
         self,
@@ -101,23 +74,24 @@ class Engine:
         """
         for name in scope.entities:
             if name not in self.policy.entity_types:
-                shown = f'"{name}"' if _is_type_name(name) else "named"
-                raise refusals.unknown_entity_type(shown, nearest(name[:64], self.policy.entity_types))
+                raise refusals.unknown_entity_type(name, self.policy.entity_types)
         return Draft(self, content, scope, is_answer, parent, done)
 
-    def shelf(self, tenant: Tenant) -> Shelf:
-        return Shelf(self.cache or NoCache(), tenant)
+    def task_cache(self, tenant: Tenant) -> TaskCache:
+        return TaskCache(self.cache or NoCache(), tenant)
 
     def restorer(self, mapping: Mapping) -> Restorer:
         return Restorer(mapping, self.policy.placeholder_shapes)
 
     def remember(self, restored: list[Entry], tenant: Tenant) -> None:
         """Call it before restored values are delivered, so that they stay hidden when they come back."""
-        if restored and self.memory:
-            self.memory.remember(restored, tenant)
+        if restored and self.memories:
+            self.memories.restored.remember(restored, tenant)
 
 
 class Draft:
+    """One piece of content between `Engine.begin` and `finish`. `scan.batches` is what remains to be scanned."""
+
     def __init__(
         self,
         engine: Engine,
@@ -135,13 +109,8 @@ class Draft:
         self._document = Document(
             content, is_answer=is_answer, from_gateway=bool(scope.route), allows_token_ids=observing
         )
-        self.attachments = self._attachments_to_read() if self._document.attachments else []
-        self._plan = None
-        if self.attachments:
-            reader = Reader(engine.shelf(scope.tenant), done)
-            redacts = self._settings.images == "redact" and not observing
-            on_unreadable = "allow" if observing else self._settings.unscreened_media
-            self._plan = AttachmentPlan(self.attachments, reader, on_unreadable, redacts=redacts)
+        self._plan = self._plan_attachments(done) if self._document.attachments else None
+        self.attachments = self._plan.attachments if self._plan else []
         self._scope, self._history = scope, HistoryDigests(self._document)
         self._inherited = parent.entries if parent else []
         self._checkpoint = self._own_checkpoint()
@@ -158,7 +127,7 @@ class Draft:
         restore_altered: bool = True,
         for_embedding: bool = False,
     ) -> Sanitized:
-        """The keywords are what the caller asks for. The policy's own `restore_altered` comes first."""
+        """Raises Pending as `Engine.begin` does. Where the policy sets `restore_altered`, the argument is ignored."""
         document, policy = self._document, self.policy
         for_embedding = (for_embedding or self._traits.is_embedding) and not self._is_answer
         if for_embedding:
@@ -173,30 +142,23 @@ class Draft:
             is_answer=self._is_answer,
             for_embedding=for_embedding,
         )
-        self._rewrite(located, rewriter, minter)
+        link = partial(link_names, document, inherited, self._progress.people)
+        if self._checkpoint:
+            self._checkpoint.rewrite(located, rewriter, link, self._progress)
+        else:
+            rewriter.rewrite(located, link)
         rewriter.complete_entries()
         outlines = widen_schemas(document, rewriter.changes, inherited, policy, reasons=self._traits.reasons)
         if self._settings.restore_altered is not None:
             restore_altered = self._settings.restore_altered
-        observing = self._settings.observe_only
-        if (located or not self._is_answer) and not observing:
+        if (located or not self._is_answer) and not self._settings.observe_only:
             document.drop_logprobs()
-        refusal, attachments = rewriter.refusal(), Attachments()
-        # A file that is given alone has no request to stay in, and always becomes its text.
-        if self._plan and not refusal and (not observing or self.attachments[0].is_alone):
-            replaced = (
-                (each.leaf, (each.start, each.end, each.replacement))
-                for each in rewriter.changes
-                if each.replacement
-            )
-            try:
-                attachments = self._plan.write(replaced)
-            except Refusal as error:
-                refusal = error
+        refusal, attachments = self._write_attachments(rewriter)
 
         keeps_history = self._traits.provider_keeps_history or self._parent is not None
-        if keeps_history and not (refusal or self._is_answer or for_embedding):
-            self._remember_turn(minter)
+        memories = self._engine.memories
+        if memories and keeps_history and not (refusal or self._is_answer or for_embedding):
+            memories.remember_turn(minter.entries.values(), inherited, self._tenant)
         entries = [entry for entry in minter.entries.values() if entry.restore or keeps_history]
         return Sanitized(
             content=document.content,
@@ -245,7 +207,7 @@ class Draft:
 
     def _own_checkpoint(self) -> Checkpoint | None:
         engine, document = self._engine, self._document
-        # A numbered placeholder depends on those that later turns hold, and a chain has no history to skip.
+        # A numbered placeholder depends on those that later turns hold. With a parent, the provider has the history.
         may_go_on = self._settings.placeholders == "keyed" and not self._is_answer and self._parent is None
         if not (engine.cache and may_go_on and is_worth_keeping(document)):
             return None
@@ -256,7 +218,8 @@ class Draft:
         texts = dict.fromkeys(leaf.scanned for leaf in leaves)
         return self._engine.scanner.begin([text for text in texts if text], self._scope)
 
-    def _locate(self, scanned_elsewhere: Iterable[Scanned]) -> list[tuple[Leaf, list[Hit]]]:
+    def _locate(self, scanned_elsewhere: Iterable[Scanned]) -> Located:
+        """Goes on from the checkpoint if it can. If not, the leaves that were skipped are scanned after all."""
         spans, recalled = self.scan.spans(scanned_elsewhere), self._recall()
         if self._progress.leaves:
             if self._checkpoint:
@@ -266,66 +229,52 @@ class Draft:
             self._progress = Progress()
         return self._locate_in(spans, recalled)
 
-    def _locate_in(
-        self, spans: dict[str, list[Span]], recalled: list[Recalled]
-    ) -> list[tuple[Leaf, list[Hit]]]:
+    def _locate_in(self, spans: dict[str, list[Span]], recalled: list[Recalled]) -> Located:
         if self._plan:
             self._plan.add_suspects(spans)
-        document, existing, progress = self._document, self._existing(), self._progress
+        document, existing, progress = self._document, self._existing_placeholders(), self._progress
         located = locate(document, spans, self.policy, self._inherited, recalled, existing, progress)
         return with_written_parts(located, document, self._inherited, self.policy, existing, progress)
 
-    def _rewrite(self, located: list[tuple[Leaf, list[Hit]]], rewriter: Rewriter, minter: Minter) -> None:
-        document, progress = self._document, self._progress
-        link = partial(link_names, document, self._inherited, progress.people)
-        if not self._checkpoint:
-            rewriter.rewrite(located, link)
-            return
-        # The fields beside the history come last in every turn, so the checkpoint is taken before them.
-        beside = set(document.leaves[document.turns.end :])
-        rewriter.replay()
-        rewriter.rewrite([each for each in located if each[0] not in beside], link)
-        if progress.leaves < document.turns.end and not rewriter.refusal():
-            rewriter.record_changes(progress.leaves)
-            progress.leaves, progress.entries = document.turns.end, list(minter.entries.values())
-            self._checkpoint.save(progress)
-        rewriter.rewrite([each for each in located if each[0] in beside], link)
+    def _plan_attachments(self, done: Results | None) -> AttachmentPlan | None:
+        """None if no file is to be read."""
+        found, settings = self._document.attachments, self._settings
+        if not found[0].is_alone and (self._is_answer or not settings.reads_attachments):
+            return None
+        if not (to_read := [each for each in found if not each.is_providers_own]):
+            return None
+        return AttachmentPlan(
+            to_read,
+            Reader(self._engine.task_cache(self._tenant), done),
+            "allow" if settings.observe_only else settings.unscreened_media,
+            redacts=settings.images == "redact" and not settings.observe_only,
+        )
 
-    def _attachments_to_read(self) -> list[Attachment]:
-        found = self._document.attachments
-        if not found[0].is_alone and (self._is_answer or not self._settings.reads_attachments):
-            return []
-        return [each for each in found if not each.is_providers_own]
+    def _write_attachments(self, rewriter: Rewriter) -> tuple[Refusal | None, Attachments]:
+        """The request's refusal, whether by a rule or for a file, and what became of the files."""
+        refusal = rewriter.refusal()
+        # A file that is given alone has no request to stay in, and always becomes its text.
+        if not self._plan or refusal or (self._settings.observe_only and not self.attachments[0].is_alone):
+            return refusal, Attachments()
+        replaced = (
+            (each.leaf, (each.start, each.end, each.replacement))
+            for each in rewriter.changes
+            if each.replacement
+        )
+        try:
+            return None, self._plan.write(replaced)
+        except Refusal as error:
+            return error, Attachments()
 
     def _recall(self) -> list[Recalled]:
-        memory, turns = self._engine.memory, self._document.turns
-        if memory is None or self._is_answer or not self.policy.treatments:
+        memories, has_parent = self._engine.memories, self._parent is not None
+        if memories is None or self._is_answer or not self.policy.treatments:
             return []
-        may_be_signed = self._traits.reasons or bool(turns.signed)
-        goes_on = may_be_signed or self._traits.has_tools or bool(turns.answers)
-        memories, traits = [memory], self._traits
-        if (
-            self._engine.kept_turns
-            and traits.may_continue
-            and (self._parent is None or traits.shares_history)
-        ):
-            memories.append(self._engine.kept_turns)
-        return [
-            place
-            for each in memories
-            for place in each.recall(
-                self._document, self._history, self._tenant, goes_on=goes_on, may_be_signed=may_be_signed
-            )
-        ]
+        return memories.recall(
+            self._document, self._history, self._traits, self._tenant, has_parent=has_parent
+        )
 
-    def _remember_turn(self, minter: Minter) -> None:
-        """A later turn may come without this one's token: its gateway may have lost it, or never carry one."""
-        if kept_turns := self._engine.kept_turns:
-            earlier = {entry.placeholder for entry in self._inherited}
-            added = (entry for placeholder, entry in minter.entries.items() if placeholder not in earlier)
-            kept_turns.remember(added, self._tenant)
-
-    def _existing(self) -> re.Pattern[str]:
+    def _existing_placeholders(self) -> re.Pattern[str]:
         """Matches the placeholders that the content may hold already, which must stay as they are."""
         tagged = self.policy.placeholder_shapes.exact
         if self._is_answer and self.policy.same_length:

@@ -1,5 +1,9 @@
 """Reasons not to let content through."""
 
+import re
+from collections.abc import Iterable
+
+from nymgate.common.config import nearest
 from nymgate.contract.envelopes import BLOCKED_BY_RULE, Blocked
 
 MAX_DEPTH = 100
@@ -69,8 +73,11 @@ def unreadable(cause: str) -> Refusal:
     return Refusal("unreadable_content", f"The content cannot be read: {cause}.")
 
 
-def unknown_entity_type(name: str, hint: str) -> Refusal:
-    return Refusal("unknown_entity_type", f"No detector finds the type {name} in entities{hint}.")
+def unknown_entity_type(name: str, known: Iterable[str]) -> Refusal:
+    """The name is the caller's text, so it is repeated only if it looks like a type's."""
+    shown = f'"{name}"' if re.fullmatch(r"[A-Za-z][A-Za-z_]{0,63}", name) else "named"
+    hint = nearest(name[:64], known)
+    return Refusal("unknown_entity_type", f"No detector finds the type {shown} in entities{hint}.")
 
 
 def scan_deadline() -> Refusal:

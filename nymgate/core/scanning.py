@@ -5,14 +5,15 @@ with several processes can have any of them scan it. What nobody else has scanne
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import msgspec
 
 from nymgate.contract.envelopes import Tenant
 
+from .cache import Cache, NoCache
 from .detect.detector import Detector
 from .detect.pieces import Bounds, Piece, find_bounds, split
 from .detect.span import Span
@@ -34,27 +35,6 @@ _pack = msgspec.msgpack.encode
 _unpack = msgspec.msgpack.Decoder(list[Span]).decode
 
 
-class SpanCache(Protocol):
-    """A failure is a miss."""
-
-    def ids(self, texts: Iterable[str], tenant: Tenant, detectors: bytes) -> list[str]: ...
-
-    def get(self, ids: Sequence[str]) -> Scanned: ...
-
-    def put(self, packed: Scanned) -> None: ...
-
-
-class NoCache:
-    def ids(self, texts: Iterable[str], tenant: Tenant, detectors: bytes) -> list[str]:
-        return [str(number) for number, _ in enumerate(texts)]
-
-    def get(self, ids: Sequence[str]) -> Scanned:
-        return {}
-
-    def put(self, packed: Scanned) -> None:
-        pass
-
-
 _NO_CACHE = NoCache()
 
 
@@ -72,7 +52,7 @@ class _Plan(NamedTuple):
 
 
 class Scanner:
-    def __init__(self, detector: Detector, policy: Policy, cache: SpanCache) -> None:
+    def __init__(self, detector: Detector, policy: Policy, cache: Cache) -> None:
         self._detector, self._policy, self._cache = detector, policy, cache
         self._plan = lru_cache(maxsize=256)(self._make_plan)
         self._bounds_fingerprint = hashlib.sha256(f"bounds/{detector.fingerprint}".encode()).digest()
@@ -132,7 +112,7 @@ class Scan:
     def __init__(
         self,
         scanner: Scanner,
-        cache: SpanCache,
+        cache: Cache,
         pieces_by_text: dict[str, list[Piece]],
         scope: Scope,
         fingerprint: bytes,

@@ -21,8 +21,8 @@ class RecentSpans:
         self._lock = threading.Lock()
         self._packed: LRUCache[str, bytes] = LRUCache(_MAX_BYTES, lambda spans: len(spans) + _BYTES_PER_ENTRY)
 
-    def ids(self, texts: Iterable[str], tenant: Tenant, detectors: bytes) -> list[str]:
-        prefix = detectors + repr(tenant).encode()
+    def ids(self, texts: Iterable[str], tenant: Tenant, version: bytes) -> list[str]:
+        prefix = version + repr(tenant).encode()
         return [hashlib.sha256(prefix + text.encode()).hexdigest() for text in texts]
 
     def get(self, ids: Sequence[str]) -> Scanned:

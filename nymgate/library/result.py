@@ -10,10 +10,11 @@ from pydantic import BaseModel
 
 from nymgate.common.strays import Strays
 from nymgate.contract.envelopes import Attachments, Finding, StreamLine, Tenant
-from nymgate.core.engine import Engine, Sanitized
+from nymgate.core.engine import Engine
 from nymgate.core.policy.resolve import EffectivePolicy
 from nymgate.core.policy.tools import restored_tool_types
 from nymgate.core.restore.content import restore_content
+from nymgate.core.sanitized import Sanitized
 
 from .errors import ToolCallError, with_public_errors
 from .tool_calls import calls_to_run

@@ -10,15 +10,15 @@ from reportlab.pdfgen.canvas import Canvas
 
 from nymgate.contract.envelopes import Tenant
 from nymgate.core.attachments.model import File
-from nymgate.core.attachments.reader import Reader, Shelf
+from nymgate.core.attachments.reader import Reader, TaskCache
 from nymgate.core.attachments.tasks import ReadFile
-from nymgate.core.scanning import NoCache
+from nymgate.core.cache import NoCache
 
 WAVE = b"RIFF\x24\0\0\0WAVEfmt \x10\0\0\0"
 
 
 def read(data, media_type="", name=""):
-    return Reader(Shelf(NoCache(), Tenant())).readings([ReadFile(File(data, media_type, name))])[0]
+    return Reader(TaskCache(NoCache(), Tenant())).readings([ReadFile(File(data, media_type, name))])[0]
 
 
 def saved(document, *arguments, **options):

@@ -12,7 +12,7 @@ from nymgate.gateway.dialects.anthropic import MessagesEvents
 from nymgate.gateway.dialects.openai import ChatEvents
 from nymgate.gateway.dialects.responses import ResponsesEvents
 from nymgate.gateway.errors import GatewayError
-from nymgate.gateway.streams import restorer as limits
+from nymgate.gateway.streams.frames import MAX_HELD_FRAMES
 from nymgate.gateway.streams.restorer import StreamRestorer, clues_to
 from nymgate.gateway.streams.sse import MAX_EVENT_BYTES, EventBuffer
 from tests.support import provider_dialects as dialects
@@ -227,7 +227,7 @@ def test_thinking_from_a_provider_that_always_signs_never_waits():
 
 
 def test_frames_behind_held_text_are_bounded():
-    rig = Rig(ChatEvents).feed(chunk({"content": "a <"}), b": ping\n\n" * limits.MAX_HELD_FRAMES)
+    rig = Rig(ChatEvents).feed(chunk({"content": "a <"}), b": ping\n\n" * MAX_HELD_FRAMES)
     assert rig.restorer.full
     rig.restorer.relieve()
     rig.answer()

@@ -6,7 +6,7 @@ import random
 import httpx
 import pytest
 
-from nymgate.sanitizer.peers.anonymizer import anonymize, library
+from nymgate.sanitizer.peers.anonymizer import anonymize, presidio_anonymizer
 from tests.support import services
 
 EMAIL = "m.tolvaas@example.org"
@@ -184,7 +184,7 @@ def test_anonymize_and_deanonymize(api):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_anonymize_gives_what_presidios_engine_gives_for_the_whole_text(seed):
-    presidio, choose = library(), random.Random(seed)
+    presidio, choose = presidio_anonymizer(), random.Random(seed)
     text = "".join(choose.choices("ab🙂  \n", k=1500))
     spans = [
         {"start": start, "end": start + choose.randint(1, 7), "entity_type": kind, "score": choose.random()}

@@ -4,6 +4,7 @@ import re
 
 from msgspec import Struct
 
+# Kana, Han and their punctuation, where a line may break between any two characters.
 UNSPACED = "\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef"
 _is_unspaced = re.compile(f"[{UNSPACED}]").match
 _first_word = re.compile(f"[{UNSPACED}].?|[^ {UNSPACED}]*").match

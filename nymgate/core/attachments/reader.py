@@ -7,12 +7,13 @@ instead told of them by `Pending`, runs them elsewhere, and begins again with th
 import hashlib
 import hmac
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import msgspec
 
 from nymgate.common.sealing import Seal
 from nymgate.contract.envelopes import Tenant
+from nymgate.core.cache import Cache
 
 from .model import NO_TEXT, Gap, Picture, Reading
 from .ocr_models import model_folder
@@ -40,14 +41,6 @@ _OUTLINE = msgspec.msgpack.Decoder(Outline)
 _READING = msgspec.msgpack.Decoder(Reading)
 
 
-class Cache(Protocol):
-    def ids(self, texts: Sequence[str], tenant: Tenant, detectors: bytes) -> list[str]: ...
-
-    def get(self, ids: Sequence[str]) -> dict[str, bytes]: ...
-
-    def put(self, packed: dict[str, bytes]) -> None: ...
-
-
 class Pending(Exception):
     """Tasks that must be run before the request can go on."""
 
@@ -56,9 +49,12 @@ class Pending(Exception):
         self.tenant, self.tasks = tenant, tasks
 
 
-class Shelf:
-    """One tenant's results. Each is encrypted under a key that comes from its file, so that even the holder of the
-    cache and of every other key cannot read it without that file."""
+class TaskCache:
+    """The results of one tenant's tasks.
+
+    Each is encrypted under a key that comes from its file. So even someone who has the cache and every other key
+    cannot read it without that file.
+    """
 
     def __init__(self, cache: Cache, tenant: Tenant) -> None:
         self._cache, self.tenant = cache, tenant
@@ -91,13 +87,13 @@ def _seal(digest: bytes) -> Seal:
 class Reader:
     """For one request. With `done`, it runs no task itself."""
 
-    def __init__(self, shelf: Shelf, done: Results | None = None) -> None:
-        self._shelf, self._done = shelf, done
+    def __init__(self, task_cache: TaskCache, done: Results | None = None) -> None:
+        self._task_cache, self._done = task_cache, done
         self._is_lasting = all(each.is_lasting for each in (done or {}).values() if isinstance(each, Failure))
 
     def readings(self, tasks: Sequence[ReadFile]) -> list[Reading]:
         distinct = {task.digest: task for task in tasks}
-        known = {key: _READING.decode(kept) for key in distinct if (kept := self._shelf.get(key))}
+        known = {key: _READING.decode(kept) for key in distinct if (kept := self._task_cache.get(key))}
         new = [task for key, task in distinct.items() if key not in known]
         outlines = [_OUTLINE.decode(each) for each in self._results(new, {})]
         pictures = list({part: None for each in outlines for part in each.parts if isinstance(part, Picture)})
@@ -106,19 +102,19 @@ class Reader:
         for task, outline in zip(new, outlines, strict=True):
             known[task.digest] = _assembled(outline, by_picture)
             if self._is_lasting:
-                self._shelf.put(task.digest, msgspec.msgpack.encode(known[task.digest]))
+                self._task_cache.put(task.digest, msgspec.msgpack.encode(known[task.digest]))
         return [known[task.digest] for task in tasks]
 
     def results(self, tasks: Sequence[Task]) -> list[bytes]:
         wanted = {task.digest for task in tasks} - (self._done or {}).keys()
-        return self._results(tasks, {key: kept for key in wanted if (kept := self._shelf.get(key))})
+        return self._results(tasks, {key: kept for key in wanted if (kept := self._task_cache.get(key))})
 
     def _results(self, tasks: Sequence[Task], kept: Results) -> list[bytes]:
         results = kept | (self._done or {})
         missing = {task.digest: task for task in tasks if task.digest not in results}
         if missing and self._done is not None:
-            raise Pending(self._shelf.tenant, list(missing.values()))
-        results |= {key: self._shelf.run(task) for key, task in missing.items()}
+            raise Pending(self._task_cache.tenant, list(missing.values()))
+        results |= {key: self._task_cache.run(task) for key, task in missing.items()}
         outcomes = ((task, results[task.digest]) for task in tasks)
         return [task.failure(each.cause) if isinstance(each, Failure) else each for task, each in outcomes]
 

@@ -38,7 +38,7 @@ class AttachmentPlan:
     def __init__(
         self, attachments: list[Attachment], reader: Reader, on_unreadable: OnUnreadable, *, redacts: bool
     ) -> None:
-        self._attachments, self._reader, self._on_unreadable = attachments, reader, on_unreadable
+        self.attachments, self._reader, self._on_unreadable = attachments, reader, on_unreadable
         self._redacts = redacts
         # First, so that nothing is read for a request that is refused anyway.
         causes = {each: each.source for each in attachments if isinstance(each.source, str)}
@@ -52,7 +52,7 @@ class AttachmentPlan:
 
     def add_suspects(self, spans: dict[str, list[Span]]) -> None:
         """`spans` is by scanned text."""
-        for attachment in self._attachments:
+        for attachment in self.attachments:
             if attachment.reading.suspects and attachment.leaf.scanned in spans:
                 spans[attachment.leaf.scanned] = [
                     *spans[attachment.leaf.scanned],
@@ -60,17 +60,15 @@ class AttachmentPlan:
                 ]
 
     def write(self, replaced: Iterable[tuple[Leaf, patches.Replacement]]) -> Attachments:
-        by_leaf: dict[Leaf, list[patches.Replacement]] = {each.leaf: [] for each in self._attachments}
+        by_leaf: dict[Leaf, list[patches.Replacement]] = {each.leaf: [] for each in self.attachments}
         for leaf, replacement in replaced:
             if leaf in by_leaf:
                 by_leaf[leaf].append(replacement)
-        drawn = {
-            each: task for each in self._attachments if (task := self._drawing(each, by_leaf[each.leaf]))
-        }
+        drawn = {each: task for each in self.attachments if (task := self._drawing(each, by_leaf[each.leaf]))}
         pictures = dict(zip(drawn, self._reader.results(list(drawn.values())), strict=True))
 
         counts = Attachments()
-        for attachment in self._attachments:
+        for attachment in self.attachments:
             if pictures.get(attachment) == b"":
                 self._fates[attachment] = self._unreadable(attachment, _NOT_PAINTED)
             fate = self._fates[attachment]
@@ -88,7 +86,7 @@ class AttachmentPlan:
             counts.withheld += (
                 1 if fate is _Fate.WITHHELD else len(attachment.reading.gaps) * (fate is _Fate.TEXT)
             )
-        close_gaps(self._attachments)
+        close_gaps(self.attachments)
         return counts
 
     def _fate(self, attachment: Attachment) -> _Fate:

@@ -33,14 +33,14 @@ def text_itself(block: dict[str, Any], text: str) -> str:
 class Place:
     """Paths are keys with dots between them. Of the places that fit a block, the most particular one counts."""
 
-    # To the file: base64, a data URL or a link.
+    # The path to the file, which is base64, a data URL or a link.
     data: str
     # What the file's text goes into. None where the API takes no text.
     text: Writer | None
     # The same for a notice in a list of blocks, and for either in a tool's result, where they differ.
     notice: Writer | None = None
     returned: Writer | None = None
-    # Each may list several paths.
+    # The paths to the file's media type and its name. Each may list several, with spaces between them.
     media_type: str = ""
     name: str = ""
 

@@ -145,7 +145,7 @@ class Layer(Section):
     @model_validator(mode="before")
     @classmethod
     def _move_birth_template(cls, written: Any) -> Any:
-        """Stored configs name this built-in type as a template. What they set for it holds for the type."""
+        """Saved configs may name DATE_OF_BIRTH, a built-in type, as a template. Their settings go to the type."""
         patterns = written.get("patterns") if isinstance(written, dict) else None
         for entry in patterns if isinstance(patterns, list) else ():
             match entry, written.get("entities", {}):

@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from nymgate.core.document.json_text import StringLiteral
 from nymgate.core.document.leaf import Kind
-from nymgate.core.engine import Sanitized
 from nymgate.core.policy.settings import Mode
 from nymgate.core.rewrite.rewriter import Change
+from nymgate.core.sanitized import Sanitized
 
 from .source import Source
 

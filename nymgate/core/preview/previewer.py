@@ -1,9 +1,9 @@
 """A source beside what sanitizing made of it."""
 
-from nymgate.core.engine import Sanitized
 from nymgate.core.policy.resolve import EffectivePolicy
 from nymgate.core.restore.content import restore_content
 from nymgate.core.restore.restorer import Restorer
+from nymgate.core.sanitized import Sanitized
 
 from .highlights import Found, described, highlights_in
 from .passages import Segment, as_changed, as_written

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from nymgate.core.detect.terms import Terms
 from nymgate.core.detect.view import normalise
+from nymgate.core.document.leaf import Leaf
 from nymgate.core.policy.layers import CompiledBase
 from nymgate.core.policy.resolve import Treatment
 from nymgate.core.policy.settings import Mode
@@ -32,7 +33,13 @@ class Hit(Struct, gc=False):
     is_sure: bool = False
 
 
+Located = list[tuple[Leaf, list[Hit]]]
+"""The leaves that have hits, in the document's order."""
+
+
 class Union(Struct, gc=False):
+    """Overlapping hits as one finding."""
+
     start: int
     end: int
     entity_type: str

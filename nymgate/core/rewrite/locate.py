@@ -14,7 +14,7 @@ from nymgate.core.document.walk import Document
 from nymgate.core.placeholders.mapping import Entry
 from nymgate.core.policy.resolve import EffectivePolicy
 
-from .hits import Hit, without_exempt
+from .hits import Hit, Located, without_exempt
 from .memory import Recalled
 from .progress import Progress
 from .public_names import settle_public_names
@@ -44,9 +44,13 @@ def locate(
     recalled: list[Recalled],
     placeholders: re.Pattern[str],
     progress: Progress,
-) -> list[tuple[Leaf, list[Hit]]]:
-    """The leaves that have hits, in order. `spans` is by scanned text. `placeholders` matches existing ones."""
+) -> Located:
+    """The hits in the leaves that `progress` has not done, which is brought up to date. Raises ReachesBack.
+
+    `spans` is by scanned text, and `placeholders` matches those that the texts hold already.
+    """
     treatments, leaves, done = policy.treatments, document.leaves, progress.leaves
+    # First, collect the values to hide: those of the parent, those that detectors found, and the recalled ones.
     known = KnownValues(progress.found)
     for entry in inherited:
         if entry.entity_type in treatments:
@@ -87,6 +91,7 @@ def locate(
         raise ReachesBack
     progress.recalled, progress.beside = [each for each in recalled if each.leaf < end], beside
 
+    # Then look for each of them in every leaf.
     located = []
     for index, leaf in enumerate(leaves[done:], done):
         hits = found.get(index, [])

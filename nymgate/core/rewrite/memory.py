@@ -1,25 +1,15 @@
 """Keeps a restored value hidden when it comes back with no label beside it, as in an agent's summary.
 
-When a value is restored, a keyed digest of it is stored for the tenant, and another of its first word. A later
-request's words are looked up by their digests. Where one opens a remembered value, the runs of words that start there
-are looked up too. Case, spaces, quotes and escapes do not count, so a value is recognised in code as well. The store
-never holds a value.
-
-A value may also stand within a word. One that was restored there is remembered with that word. A long secret is found
-in any word by its clue: five of its characters, which start or end at the edge of a number. So only such places are
-looked up, and the clue's entry says where around it the secret would lie.
+When a value is restored, keyed digests of it are stored for the tenant, and a later request's text is looked up by its
+own digests. `word_runs.py` says which stretches get one. The store never holds a value.
 
 What is remembered changes from one turn to the next, but the turns that have been sent must keep their bytes: a signed
 block or a prompt cache depends on them. So a conversation also stores, under a digest of its history, where it recalled
 values. Its next turn takes those places over, and looks up only what is new.
-
-A second memory of the same kind has the values of turns that a provider keeps, whether or not they were restored. It
-is asked only about a turn that continues such a history without bringing all of its mapping.
 """
 
 import hashlib
 import hmac
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 from typing import Protocol, TypeVar
@@ -29,39 +19,18 @@ from msgspec import Struct
 
 from nymgate.common.sealing import Seal
 from nymgate.contract.envelopes import Tenant
-from nymgate.core.detect.terms import UNSPACED, Terms, fold, lower
+from nymgate.core.detect.terms import Terms, lower
 from nymgate.core.detect.view import normalise
 from nymgate.core.document.history import HistoryDigests
 from nymgate.core.document.leaf import Kind
-from nymgate.core.document.turns import Reach
 from nymgate.core.document.walk import Document
 from nymgate.core.keys import Keys
 from nymgate.core.placeholders.mapping import Entry
 
-from .spread import fits_in_place, is_distinctive, terms_of
+from . import word_runs
+from .spread import fits_in_place
+from .word_runs import Place, Trace
 
-# A longer value is remembered as overlapping runs of this many words.
-_MOST_WORDS = 8
-_MOST_MARKS = 64
-_SHORTEST_WITH_CLUE = 8
-
-# Python's \w leaves out the vowel signs of Indic scripts.
-_WORD = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
-_ASCII_WORD = re.compile(r"[a-z0-9]+")
-# One letter of a command line's option, with its value glued on: `mysql -pSECRET`.
-_blank_options = re.compile(r"-(?<!\S-)[a-z](?=\w)").sub
-# As in `CUST48213977`. Few words hold a number of this length by chance.
-_LONG_NUMBER = re.compile(r"[0-9]{6,}")
-_clues = re.compile(r"(?=([0-9][^0-9\s]\S{3}|\S{3}[^0-9\s][0-9]))").findall
-_UNQUOTED = r"""[^\s"'`\\]"""
-# Only these are searched for clues. A longer stretch is a blob, and would cost thousands of look-ups.
-_stretches = re.compile(rf"(?<!{_UNQUOTED}){_UNQUOTED}{{9,256}}+(?!{_UNQUOTED})").findall
-_has_digit = re.compile("[0-9]").search
-_has_letter = re.compile(r"[^\W\d_]").search
-_drop_quoting = re.compile(r"""[\s"'`\\]+""").sub
-
-# A text that may be a remembered value, and its offsets.
-_Place = tuple[str, int, int]
 _Stored = TypeVar("_Stored")
 
 
@@ -88,20 +57,7 @@ class Recalled(Struct, array_like=True, gc=False):
     is_sure: bool
 
 
-class _Trace(Struct, array_like=True, gc=False):
-    """Format 1. What is stored about a value."""
-
-    entity_type: str
-    is_sure: bool
-    # How many marks of punctuation it has before its first word and after its last.
-    before: int
-    after: int
-    # How many characters of its first and last word belong to the text that it was glued to.
-    glued_before: int = 0
-    glued_after: int = 0
-
-
-_TRACE = msgspec.msgpack.Decoder(_Trace)
+_TRACE = msgspec.msgpack.Decoder(Trace)
 # Format 1. Where a clue starts in its secret, and the secret's length.
 _CLUE = msgspec.msgpack.Decoder(tuple[int, int])
 _RECALLED = msgspec.msgpack.Decoder(list[Recalled])
@@ -120,16 +76,16 @@ class Memory:
         digest = _Digests(self._key, tenant)
         entries: dict[str, bytes] = {}
         for entry in values:
-            for before, term, after in _terms_to_remember(entry):
-                for first, run, edges in _runs(before, term, after):
+            for before, term, after in word_runs.terms_to_remember(entry):
+                for first, run, edges in word_runs.runs_of_value(before, term, after):
                     key = digest("value", run)
-                    trace = _Trace(entry.entity_type, not entry.is_doubtful, *edges)
+                    trace = Trace(entry.entity_type, not entry.is_doubtful, *edges)
                     entries[key] = self._sealed(key, trace)
                     entries[digest("first", first)] = b"1"
                     if (
                         entry.entity_type == "SECRET"
                         and not (before or after)
-                        and (clue := _clue_of(term, run))
+                        and (clue := word_runs.clue_of(term, run))
                     ):
                         key = digest("clue", clue)
                         entries[key] = self._sealed(key, (run.index(clue), len(run)))
@@ -189,7 +145,7 @@ class Memory:
                 if not (trace := traces.get(run)):
                     continue
                 read = lowered[leaf.text]
-                start, end = _with_marks(read, start, end, trace)
+                start, end = word_runs.with_punctuation(read, start, end, trace)
                 is_glued = read[start - 1 : start].isalnum() or read[end : end + 1].isalnum()
                 start, end = views[leaf.text].original(start, end)
                 since = new_from if trace.is_sure else max(new_from, document.turns.start)
@@ -206,32 +162,22 @@ class Memory:
 
     def _places_of_words(
         self, lowered: dict[str, str], tenant: Tenant, digest: "_Digests"
-    ) -> dict[str, set[_Place]]:
+    ) -> dict[str, set[Place]]:
         """By text: the runs of words that open as a remembered value does."""
-        readings = {text: {read, _blank_options("- ", read)} for text, read in lowered.items()}
-        words = {
-            text: {word for read in each for word in _word_pattern(read).findall(read)}.union(
-                _LONG_NUMBER.findall(lowered[text])
-            )
-            for text, each in readings.items()
-        }
-        firsts = set(self._stored(tenant, digest, "first", set().union(*words.values())))
+        texts = {text: word_runs.Words(read) for text, read in lowered.items()}
+        firsts = set(
+            self._stored(tenant, digest, "first", set().union(*(each.words for each in texts.values())))
+        )
         return {
-            text: {place for read in each for place in _candidates(read, firsts)}
-            for text, each in readings.items()
-            if not firsts.isdisjoint(words[text])
+            text: each.runs_from(firsts) for text, each in texts.items() if not firsts.isdisjoint(each.words)
         }
 
     def _places_by_clues(
         self, lowered: dict[str, str], tenant: Tenant, digest: "_Digests"
-    ) -> Iterator[tuple[str, _Place]]:
-        clues = {
-            text: set(_clues(" ".join(filter(_has_digit, set(_stretches(read))))))
-            for text, read in lowered.items()
-        }
-        known = self._opened(
-            tenant, digest, "clue", set(filter(_has_letter, set().union(*clues.values()))), _CLUE
-        )
+    ) -> Iterator[tuple[str, Place]]:
+        clues = {text: word_runs.possible_clues(read) for text, read in lowered.items()}
+        wanted = set(filter(word_runs.has_letter, set().union(*clues.values())))
+        known = self._opened(tenant, digest, "clue", wanted, _CLUE)
         for text, read in lowered.items() if known else ():
             if own := clues[text].intersection(known):
                 for clue, clue_start, _ in Terms(own, inside_words=own).in_normalised(read):
@@ -276,68 +222,3 @@ class _Digests:
         digest = self._keyed.copy()
         digest.update(f"{purpose}\0{text}".encode())
         return digest.hexdigest()
-
-
-def _terms_to_remember(entry: Entry) -> Iterator[tuple[str, str, str]]:
-    """Each term, between what it was glued to.
-
-    Not everyday words, and not the parts of a name: a whole tenant would lose every "Anna" for weeks.
-    """
-    before, after = map(lower, entry.glued_to or ("", ""))
-    own = fold(entry.value)
-    # A part of a longer value, such as the `260000` in a password's hash, is no PIN.
-    for value in entry.wholes if entry.wholes and not is_distinctive(own) else (entry.value, *entry.wholes):
-        whole = fold(value)
-        for term, reach in terms_of(value, entry.entity_type):
-            if reach is not Reach.TURNS and (entry.entity_type == "SECRET" or term == whole):
-                yield before if term.startswith(own) else "", term, after if term.endswith(own) else ""
-
-
-def _clue_of(secret: str, run: str) -> str | None:
-    """The last, since the keys of one vendor start alike."""
-    if len(secret) < _SHORTEST_WITH_CLUE or run not in secret:
-        return None
-    return next(filter(_has_letter, reversed(_clues(run))), None)
-
-
-def _word_pattern(text: str) -> re.Pattern[str]:
-    return _ASCII_WORD if text.isascii() else _WORD
-
-
-def _runs(before: str, term: str, after: str) -> Iterator[tuple[str, str, tuple[int, int, int, int]]]:
-    """The runs of words that a value is remembered as: the first word, the run, and its edges as in `_Trace`."""
-    text, opens, closes = before + term + after, len(before), len(before + term)
-    words = [
-        each for each in _word_pattern(text).finditer(text) if opens < each.end() and each.start() < closes
-    ]
-    last_start = max(0, len(words) - _MOST_WORDS)
-    for first in {*range(0, last_start, _MOST_WORDS - 1), last_start} if words else ():
-        run = words[first : first + _MOST_WORDS]
-        start, end = run[0].start(), run[-1].end()
-        leading = _drop_quoting("", text[opens:start]) if first == 0 else ""
-        trailing = _drop_quoting("", text[end:closes]) if first == last_start else ""
-        edges = len(leading), len(trailing), max(0, opens - start), max(0, end - closes)
-        yield run[0][0], _drop_quoting("", text[start:end]), edges
-
-
-def _candidates(text: str, firsts: set[str]) -> Iterator[_Place]:
-    """Each run of words that opens with one of `firsts`, and each long number among them."""
-    yield from ((each[0], *each.span()) for each in _LONG_NUMBER.finditer(text) if each[0] in firsts)
-    words = list(_word_pattern(text).finditer(text))
-    for index, first in enumerate(words):
-        if first[0] in firsts:
-            start = first.start()
-            for last in words[index : index + _MOST_WORDS]:
-                yield _drop_quoting("", text[start : last.end()]), start, last.end()
-
-
-def _with_marks(text: str, start: int, end: int, trace: _Trace) -> tuple[int, int]:
-    """Takes in the value's outer punctuation, as far as the text has any, and leaves out what it was glued to."""
-    before = _marks(text[max(0, start - _MOST_MARKS) : start][::-1], trace.before)
-    after = _marks(text[end : end + _MOST_MARKS], trace.after)
-    return start - before + trace.glued_before, end + after - trace.glued_after
-
-
-def _marks(text: str, count: int) -> int:
-    found = re.match(rf"""(?:["'`\\]*(?:[^\w\s"'`\\]|_)){{0,{count}}}""", text) if count else None
-    return found.end() if found else 0

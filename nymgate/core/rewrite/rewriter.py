@@ -3,7 +3,6 @@
 import importlib
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import cached_property
 
 from msgspec import Struct
 
@@ -14,14 +13,14 @@ from nymgate.core.document.leaf import Kind, Leaf, write_back
 from nymgate.core.document.walk import Document
 from nymgate.core.placeholders.aliases import alias_of
 from nymgate.core.placeholders.mapping import Entry, Minter
-from nymgate.core.placeholders.marks import Marker, looks_like_mark, takes_marks, unmarked
-from nymgate.core.placeholders.occurrences import occurrences
+from nymgate.core.placeholders.marks import Marker, looks_like_mark, takes_marks
 from nymgate.core.placeholders.parts import ESCAPED_BRACKET, has_visible_characters, parts_of
 from nymgate.core.policy.resolve import EffectivePolicy, Treatment
 from nymgate.core.policy.settings import Mode
-from nymgate.core.restore.links import Links, may_name_a_host
+from nymgate.core.restore.links import may_name_a_host
 
-from .hits import MASK_KEEPS, Hit, Union, merge
+from .hits import MASK_KEEPS, Hit, Located, Union, merge
+from .link_hosts import LinkHosts
 from .linking import Mention, NameLink
 
 _BARE = (Kind.NAME, Kind.USER_NAME)
@@ -61,6 +60,7 @@ class Record(Struct, gc=False):
     wholes: dict[str, dict[str, None]] = {}
 
 
+LinkNames = Callable[[list[Mention]], dict[Mention, NameLink]]
 # A stretch of a leaf, its replacement, and that replacement as it must be written there.
 _Replacement = tuple[int, int, str, str]
 
@@ -79,7 +79,7 @@ class Rewriter:
         """It goes on from `record`, and adds to it."""
         self._document, self._record = document, record
         self._treatments = policy.treatments
-        self._minter = minter
+        self.minter = minter
         self._observed = policy.types_by_mode[Mode.OBSERVE]
         # A refusal of an answer would replace it, so there a block rule redacts.
         self._blocked = () if is_answer else policy.types_by_mode[Mode.BLOCK]
@@ -91,6 +91,7 @@ class Rewriter:
         self.restores_names = self._links_names and "PERSON" in self._restorable
         self._links: dict[Mention, NameLink] = {}
         self._marker = Marker(minter.entries)
+        self._link_hosts = LinkHosts(document, minter.entries, record.hosts)
         self._placeholders = record.placeholders
         self.changes: list[Change] = []
 
@@ -124,9 +125,7 @@ class Rewriter:
                 )
                 self._record.changes.setdefault(index, []).append(fields)
 
-    def rewrite(
-        self, located: list[tuple[Leaf, list[Hit]]], link: Callable[[list[Mention]], dict[Mention, NameLink]]
-    ) -> None:
+    def rewrite(self, located: Located, link: LinkNames) -> None:
         merged = []
         for leaf, hits in located:
             hidden = (
@@ -153,13 +152,13 @@ class Rewriter:
                 text = _applied(leaf.text, changes)
             self.changes += changes
             if may_name_a_host(text):
-                self._note_hosts(leaf, text)
+                self._link_hosts.note(leaf, text)
             rewritten.append((leaf, text))
         write_back(rewritten)
 
     def complete_entries(self) -> None:
         """Call it last. A name's entry is copied for each new mark, which must not depend on where a turn ended."""
-        entries = self._minter.entries
+        entries = self.minter.entries
         for placeholder, hosts in self._record.hosts.items():
             if entry := entries.get(placeholder):
                 entry.hosts = tuple(sorted(hosts.union(entry.hosts)))
@@ -226,7 +225,7 @@ class Rewriter:
         return entry.placeholder
 
     def _with_alias(self, leaf: Leaf, cut: Cut, union: Union) -> list[_Replacement]:
-        alias, is_full_name = alias_of(cut.value, self._minter.key)
+        alias, is_full_name = alias_of(cut.value, self.minter.key)
         if not is_full_name or not (parts := self._replacements(leaf, cut, union, False)):
             self._placeholders.setdefault("PERSON", {})[alias] = None
             return [(cut.start, cut.end, alias, alias)]
@@ -241,7 +240,7 @@ class Rewriter:
             is_escaped = part.backslashes > decoded_by_provider
             entry = self._entry(union, part.value, part.spelling if is_escaped else "")
             if len(whole) <= _LONGEST_WHOLE:
-                # The first at once, for a marked copy of the entry.
+                # The rest wait for `complete_entries`. A copy that is made for a mark meanwhile gets this one.
                 entry.wholes = entry.wholes or (whole,)
                 self._record.wholes.setdefault(entry.placeholder, {})[whole] = None
             placeholder = self._before_text(entry, leaf.text, part.end)
@@ -269,37 +268,9 @@ class Rewriter:
         name = union.entity_type
         mode, _, same_length, _ = self._treatments[name]
         restore = mode is _RESTORE
-        entry = self._minter.entry(name, value, restore, same_length, spelling, is_sure=union.is_sure)
+        entry = self.minter.entry(name, value, restore, same_length, spelling, is_sure=union.is_sure)
         self._placeholders.setdefault(name, {})[entry.placeholder] = None
         return entry
-
-    def _note_hosts(self, leaf: Leaf, text: str) -> None:
-        """A value may be restored into a link to a host that it stands with here. `text` is the leaf's new text.
-
-        The model must not give itself that right. So a placeholder that the leaf held already does not count, since it
-        may have been withheld. Nor does a link of the model's that restoring did not check, such as a plain link
-        with an email address: the next answer could make an image of it.
-        """
-        entries, is_by_model = self._minter.entries, leaf in self._by_model
-        is_code = leaf.kind is Kind.JSON or (is_by_model and leaf.kind is Kind.DATA)
-        held_already = {each.entry.placeholder for each in occurrences(leaf.text, entries) if each.entry}
-        links, position = Links(is_code=is_code), 0
-        for start, end, entry, *_ in occurrences(text, entries):
-            assert entry
-            links.read(text[position:start])
-            place = links.place()
-            counts = entry.placeholder not in held_already and (
-                not is_by_model or place.guards(entry.entity_type)
-            )
-            if counts and (hosts := place.all_hosts(text, start, is_final=True)):
-                self._record.hosts.setdefault(entry.placeholder, set()).update(hosts)
-            links.skip(unmarked(entry.placeholder))
-            position = end
-
-    @cached_property
-    def _by_model(self) -> set[Leaf]:
-        leaves = self._document.leaves
-        return {leaves[index] for message in self._document.turns.by_model for index in message}
 
 
 def _applied(text: str, changes: list[Change]) -> str:

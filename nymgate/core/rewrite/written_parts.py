@@ -9,18 +9,16 @@ import re
 from collections.abc import Iterable, Iterator
 
 from nymgate.core.detect.terms import Terms, fold
-from nymgate.core.document.leaf import Kind, Leaf
+from nymgate.core.document.leaf import Kind
 from nymgate.core.document.walk import Document
 from nymgate.core.placeholders.mapping import Entry
 from nymgate.core.placeholders.names import is_initial, read_name
 from nymgate.core.policy.resolve import EffectivePolicy
 from nymgate.core.policy.settings import Mode
 
-from .hits import Hit, without_exempt
+from .hits import Hit, Located, without_exempt
 from .progress import Progress
 from .spread import terms_of
-
-Located = list[tuple[Leaf, list[Hit]]]
 
 _TEXT_KINDS = (Kind.PROSE, Kind.DATA, Kind.JSON)
 

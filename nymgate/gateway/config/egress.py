@@ -6,7 +6,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_network
 
 from nymgate.common.config import Section
 
-_NETWORKS = {
+BLOCKED_NETWORKS = {
     "block_link_local": [ip_network("169.254.0.0/16"), ip_network("fe80::/10")],
     # A connection to the unspecified address reaches this machine too.
     "block_loopback": [ip_network("127.0.0.0/8"), ip_network("0.0.0.0/8"), ip_network("::/127")],
@@ -30,7 +30,7 @@ class EgressPolicy(Section):
         parsed = _parse(_plain(address))
         if parsed is None or _plain(host) in map(_plain, self.allow_hosts):
             return None
-        for setting, networks in _NETWORKS.items():
+        for setting, networks in BLOCKED_NETWORKS.items():
             if getattr(self, setting) and any(parsed in network for network in networks):
                 return setting
         return None

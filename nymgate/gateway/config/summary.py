@@ -6,9 +6,9 @@ from yarl import URL
 
 from nymgate.common.access import is_loopback
 
+from .egress import BLOCKED_NETWORKS
 from .tables import GatewayConfig, VirtualKey
 
-_BLOCKS = ("block_link_local", "block_loopback", "block_private")
 _RESTORATION_RANK = ("never", "caller_authorized", "trusted_downstream")
 
 
@@ -21,7 +21,7 @@ def describe(config: GatewayConfig) -> list[str]:
         access += "; plain HTTP, so put TLS in front or set server.tls"
     lines = [f"Listens on {server.host}:{server.port} ({access})", *_sanitizer(config)]
     if not config.providers:
-        lines.append("No providers: the caller's own key goes to OpenAI or Anthropic")
+        lines.append("No providers: the caller's own key goes to OpenAI, Anthropic or Gemini")
     for provider in config.providers:
         key = "the gateway's key" if provider.secret else "the caller's own key, if any"
         lines.append(f"Provider {provider.name}: {_shown(provider.api_base)} with {key}")
@@ -84,7 +84,7 @@ def weakenings(old: GatewayConfig, new: GatewayConfig) -> list[str]:
         "payloads are now captured": new.logging.payload_capture.enabled
         and not old.logging.payload_capture.enabled,
     }
-    for name in _BLOCKS:
+    for name in BLOCKED_NETWORKS:
         changes[f"egress.{name} is off"] = getattr(old.egress, name) and not getattr(new.egress, name)
     bases = {provider.name: provider.api_base for provider in old.providers}
     for provider in new.providers:

@@ -11,17 +11,9 @@ from msgspec import Raw, Struct
 
 from nymgate.gateway.documents import Document, Fields, encode, value_of
 from nymgate.gateway.errors import GatewayError
+from nymgate.gateway.json_values import Json, name_of, number, objects, part
 from nymgate.gateway.streams.calls import CallGuard
-from nymgate.gateway.streams.frames import (
-    EventReader,
-    Json,
-    PendingSignature,
-    TextSink,
-    name_of,
-    number,
-    objects,
-    part,
-)
+from nymgate.gateway.streams.events import EventReader, PendingSignature, TextSink
 from nymgate.gateway.streams.sse import event_of
 
 from . import demo, stored

@@ -10,8 +10,9 @@ from aiohttp import web
 
 from nymgate.gateway.documents import Document, Fields, raw, value_of
 from nymgate.gateway.errors import GatewayError
+from nymgate.gateway.json_values import Json
 from nymgate.gateway.streams.calls import CallGuard
-from nymgate.gateway.streams.frames import EventReader, Json
+from nymgate.gateway.streams.events import EventReader
 from nymgate.gateway.streams.sse import event_of
 
 from .demo import DemoAnswer
@@ -78,6 +79,9 @@ class Endpoint:
     """Whether the dialect's own provider serves it, where the config names no providers."""
     input_field: str | None = None
     """A field of Responses items. The sanitizer gets it under the name `input`, which it knows them by."""
+
+
+MODELS = Endpoint(name="models", body=None, model=None, answer="figures", lists_models=True)
 
 
 class Dialect(ABC):

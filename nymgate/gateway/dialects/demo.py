@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from nymgate.gateway.streams.frames import Json
+from nymgate.gateway.json_values import Json
 
 MODEL = "demo"
 

@@ -8,21 +8,13 @@ from msgspec import Raw
 
 from nymgate.gateway.documents import Fields, encode, raw, value_of
 from nymgate.gateway.errors import GatewayError
+from nymgate.gateway.json_values import Json, has_text, name_of, number, objects, part
 from nymgate.gateway.streams.calls import CallGuard
-from nymgate.gateway.streams.frames import (
-    EventReader,
-    Json,
-    TextSink,
-    has_text,
-    name_of,
-    number,
-    objects,
-    part,
-)
+from nymgate.gateway.streams.events import EventReader, TextSink
 from nymgate.gateway.streams.sse import event_of
 
 from . import demo
-from .base import Call, Dialect, Endpoint, ProviderKind
+from .base import MODELS, Call, Dialect, Endpoint, ProviderKind
 
 _KEY_HEADER = "x-goog-api-key"
 _STREAM = "streamGenerateContent"
@@ -211,15 +203,14 @@ _METHODS = {
     "embedContent": _EMBED,
     "batchEmbedContents": _EMBED,
 }
-_MODELS = Endpoint(name="models", body=None, model=None, answer="figures", lists_models=True)
 _PATHS = {
     **{
         f"/{version}/models/{{model}}:{method}": {"POST": endpoint}
         for version in ("v1beta", "v1", "v1alpha")
         for method, endpoint in _METHODS.items()
     },
-    "/v1beta/models": {"GET": _MODELS},
-    "/v1beta/models/{model}": {"GET": _MODELS},
+    "/v1beta/models": {"GET": MODELS},
+    "/v1beta/models/{model}": {"GET": MODELS},
 }
 _KINDS = {"gemini_native": ProviderKind(key_header=_KEY_HEADER)}
 

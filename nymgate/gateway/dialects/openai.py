@@ -5,22 +5,13 @@ from collections.abc import Iterator
 
 from nymgate.gateway.documents import Fields, raw, value_of
 from nymgate.gateway.errors import GatewayError
+from nymgate.gateway.json_values import Json, has_text, name_of, number, objects, part
 from nymgate.gateway.streams.calls import CallGuard
-from nymgate.gateway.streams.frames import (
-    EventReader,
-    Json,
-    PendingSignature,
-    TextSink,
-    has_text,
-    name_of,
-    number,
-    objects,
-    part,
-)
+from nymgate.gateway.streams.events import EventReader, PendingSignature, TextSink
 from nymgate.gateway.streams.sse import event_of
 
 from . import demo
-from .base import Dialect, Endpoint, ProviderKind, error_fields
+from .base import MODELS, Dialect, Endpoint, ProviderKind, error_fields
 from .notes import with_note
 
 _TEXT_FIELDS = ("content", "refusal", "reasoning_content", "reasoning", "reasoning_text")
@@ -280,7 +271,6 @@ def _demo_events(echo: demo.Echo, last: Json) -> Iterator[bytes]:
     yield b"data: [DONE]\n\n"
 
 
-_MODELS = Endpoint(name="models", body=None, model=None, answer="figures", lists_models=True)
 _POSTS = {
     "/v1/chat/completions": Endpoint(
         name="chat", events=ChatEvents, calls=ChatCalls, add_note=add_note, demo=_demo_chat, cacheable=True
@@ -298,8 +288,8 @@ _POSTS = {
 }
 _PATHS = {
     **{path: {"POST": endpoint} for path, endpoint in _POSTS.items()},
-    "/v1/models": {"GET": _MODELS},
-    "/v1/models/{model}": {"GET": _MODELS},
+    "/v1/models": {"GET": MODELS},
+    "/v1/models/{model}": {"GET": MODELS},
 }
 _KINDS_WITHOUT_VERSION = "openai openai_compatible ollama ollama_cloud llama_cpp tei"
 _KINDS_WITH_VERSION = """aleph_alpha baichuan bedrock cloud_ru cohere databricks deepseek doubao ernie falcon fireworks

@@ -10,16 +10,9 @@ from msgspec import Raw, Struct
 from msgspec.json import decode
 
 from nymgate.gateway.documents import Document, Fields, raw, value_of
+from nymgate.gateway.json_values import Json, name_of, number, objects, part
 from nymgate.gateway.streams.calls import CallGuard
-from nymgate.gateway.streams.frames import (
-    EventReader,
-    Json,
-    TextSink,
-    name_of,
-    number,
-    objects,
-    part,
-)
+from nymgate.gateway.streams.events import EventReader, TextSink
 from nymgate.gateway.streams.sse import event_of
 
 from . import demo, stored

@@ -4,7 +4,7 @@ import msgspec
 
 from nymgate.contract.errors import ViolationError
 from nymgate.gateway.documents import parse_fields, value_of
-from nymgate.gateway.streams.frames import Json, objects, part
+from nymgate.gateway.json_values import Json, objects, part
 
 # Every request that asks for a summary or replays one, and every answer with one, has these bytes.
 SUMMARY_CLUE = b'"compact'

@@ -1,14 +1,13 @@
 """Payload capture: what was forwarded and what came back, sanitized and not yet restored, as rotating JSON Lines."""
 
 import asyncio
-import fcntl
 import json
 import logging
 import os
 import re
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from io import TextIOWrapper
@@ -19,6 +18,7 @@ from tempfile import NamedTemporaryFile
 import msgspec
 from prometheus_client import Counter
 
+from nymgate.common.files import locked
 from nymgate.common.logs import log
 from nymgate.common.tenants import tenant_glob, tenant_prefix
 from nymgate.contract.envelopes import Tenant
@@ -110,7 +110,7 @@ class Capture:
             files = _PrivateFiles(
                 path, maxBytes=config.max_file_bytes, backupCount=config.keep_files, delay=True
             )
-            with _locked(path.parent), closing(files):
+            with locked(path.parent), closing(files):
                 files.emit(logging.makeLogRecord({"msg": encode(record).decode()}))
         except OSError as error:
             self._errors.inc()
@@ -122,7 +122,7 @@ def purge_captures(path: Path, tenant: Tenant) -> int:
     if not path.parent.is_dir():
         return 0
     is_capture = re.compile(rf"{re.escape(path.name)}(?:\.\d+)?").fullmatch
-    with _locked(path.parent):
+    with locked(path.parent):
         files = [each for each in path.parent.iterdir() if is_capture(each.name)]
         return sum(_purge_file(each, tenant_glob(tenant)) for each in files)
 
@@ -158,17 +158,6 @@ def _may_belong_to(line: bytes, glob: str) -> bool:
         return fnmatchcase(tenant_prefix(msgspec.json.decode(line, type=_Record).tenant), glob)
     except ValueError:
         return True
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Keeps the gateway and `purge` from changing the folder's captures at the same time."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _redact(text: str, fields: tuple[str, ...]) -> str:

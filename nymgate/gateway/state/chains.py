@@ -207,7 +207,7 @@ class Chains:
             # The list is a second line of defence, and chains that began elsewhere must not depend on it.
             with suppress(StoreError):
                 listed = await store.get_many(list(by_key))
-                if any(permit != _permit(caller, by_key[key]) for key, permit in listed.items()):
+                if any(proof != _proof_of_key(caller, by_key[key]) for key, proof in listed.items()):
                     raise chain_lost()
 
     async def _get(self, caller: Caller, names: list[str]) -> dict[str, Link]:
@@ -240,10 +240,10 @@ class Chains:
             if names and link.token:
                 await self._links.flush()
             for name in names if link.token or caller.key else ():
-                key, permit = self._list_key(name), b"" if link.token else _permit(caller, name)
-                await self._listed.put(key, permit, _LONG_SECONDS)
+                key, proof = self._list_key(name), b"" if link.token else _proof_of_key(caller, name)
+                await self._listed.put(key, proof, _LONG_SECONDS)
                 if self._is_shared:
-                    await self._links.put(key, permit, seconds)
+                    await self._links.put(key, proof, seconds)
         except StoreError:
             if link.token:
                 message = (
@@ -281,6 +281,6 @@ def _secrets_of(caller: Caller) -> list[bytes]:
     return list(dict.fromkeys([first, caller.key_digest, caller.credential]))
 
 
-def _permit(caller: Caller, name: str) -> bytes:
-    """Listed for a chain that hid nothing, so that its own virtual key may go on even without the link."""
+def _proof_of_key(caller: Caller, name: str) -> bytes:
+    """Listed with a chain that hid nothing. The virtual key that began it may go on even if the link is lost."""
     return hmac.digest(caller.key_digest, name.encode(), hashlib.sha256)[:8]

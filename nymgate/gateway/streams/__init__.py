@@ -1,1 +1,1 @@
-"""Restores streamed answers as they arrive."""
+"""Sanitizes and restores streamed answers as they arrive."""

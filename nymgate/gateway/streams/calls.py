@@ -11,9 +11,9 @@ from typing import Any, ClassVar
 from nymgate.common.strays import InputWatch, Stray, Strays
 from nymgate.gateway.documents import encode
 from nymgate.gateway.errors import GatewayError
+from nymgate.gateway.json_values import Json
 from nymgate.gateway.odd_json import DECODER, made_odd_again, made_strict
 
-from .frames import Json
 from .sse import data_of, split_events, with_data
 
 
@@ -61,7 +61,7 @@ class CallGuard(ABC):
         return self.stopped[call].message if call in self.stopped else None
 
     def begin(self, call: object, tool: str) -> None:
-        """Unless it has begun: some providers name the tool in every piece, and some in the first."""
+        """Starts to watch a call, unless it has begun: some providers name the tool in every piece."""
         if call not in self._open or tool not in ("", self._open[call].tool):
             self._open[call] = self.strays.watch(tool)
 

@@ -1,25 +1,19 @@
-"""One event on its way through restoration, and what a dialect may ask for it."""
+"""The events of a stream while they wait for the sanitizer."""
 
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, Protocol
+from collections import deque
+from typing import Any
 
+from nymgate.contract.errors import ViolationError
 from nymgate.contract.stream_sender import Delta
 from nymgate.gateway.documents import encode
+from nymgate.gateway.json_values import Json
 from nymgate.gateway.odd_json import made_odd_again
 
+from .events import PendingSignature
 from .sse import with_data
 
-Json = dict[str, Any]
-
-
-@dataclass(slots=True)
-class PendingSignature:
-    """Whether a block turns out to be signed, which a stream tells only at the block's end."""
-
-    signed: bool | None = None
-    restored: bool = False
-    """Whether a real value has gone out in the block."""
+MAX_HELD_FRAMES = 16384
+MAX_HELD_BYTES = 16 * 1024 * 1024
 
 
 class Frame:
@@ -67,96 +61,37 @@ class Frame:
         return with_data(self.source, made_odd_again(data) if self.is_odd else data)
 
 
-class TextSink(Protocol):
-    """How a dialect says where the current event has text. With a `signature`, it stays as it is if signed."""
+class FrameQueue:
+    """Events leave in the order in which they came, each once it waits for nothing."""
 
-    def text(
-        self,
-        holder: Json,
-        key: str,
-        channel: str,
-        *,
-        json: bool = False,
-        tool: str | None = None,
-        signature: PendingSignature | None = None,
-    ) -> None:
-        """`holder[key]`, if it is a string, continues `channel`."""
+    def __init__(self) -> None:
+        self._frames: deque[Frame] = deque()
+        self._held_bytes = 0
 
-    def whole(
-        self, holder: Json, key: str | None = None, *, signature: PendingSignature | None = None
-    ) -> None:
-        """The strings in `holder`, or under its `key`, are whole texts, to be restored as a buffered answer is."""
+    @property
+    def empty(self) -> bool:
+        return not self._frames
+
+    @property
+    def full(self) -> bool:
+        return len(self._frames) > MAX_HELD_FRAMES or self._held_bytes > MAX_HELD_BYTES
+
+    def ready(self) -> bytes:
+        rendered = []
+        while self._frames and (event := self._frames[0].render()) is not None:
+            rendered.append(event)
+            self._held_bytes -= len(self._frames.popleft().source)
+        return b"".join(rendered)
+
+    def finish(self) -> None:
+        """The stream has ended, so no signature will come."""
+        for frame in self._frames:
+            frame.decide(signed=False)
 
     def drop(self, holder: Json, key: str) -> None:
-        """Take a field out of the event."""
-
-    def close(self, prefix: str = "") -> None:
-        """The channel of this name has ended, or with a final slash, all below it. By default, all."""
+        del holder[key]
+        self._frames[-1].changed = True
 
 
-class EventReader(ABC):
-    """Knows where one dialect's events have text. One instance reads one stream."""
-
-    sealed_keys: tuple[str, ...] = ()
-    """Keys whose values are signed, or are no text. Sanitizing reads them only where `read` names them."""
-
-    def __init__(self, sink: TextSink, signs_thinking: bool) -> None:
-        self.sink = sink
-        self.signs_thinking = signs_thinking
-
-    @abstractmethod
-    def read(self, event: Json) -> None:
-        """Tell the sink about each text in the event."""
-
-    @staticmethod
-    @abstractmethod
-    def text_event(text: str, like: Json) -> bytes:
-        """An event of the gateway's own that adds `text` to the choice, block or item that `like` is about."""
-
-    @staticmethod
-    def content_of(event: Json) -> tuple[Json, str] | None:
-        """The object in the event that may hold text, and the list in which a buffered answer would have it.
-
-        The list's name is empty for an object that has the shape of an answer itself.
-        """
-        return event, ""
-
-    @staticmethod
-    def repeats(event: Json) -> bool:
-        """Whether the event's text has come before, in deltas."""
-        return False
-
-    @staticmethod
-    def is_last(data: bytes) -> bool:
-        """Whether an event with this data ends a stream that went well."""
-        return False
-
-
-def objects(value: object) -> list[Json]:
-    return [each for each in value if type(each) is dict] if type(value) is list else []
-
-
-def part(holder: Json, key: str) -> Json:
-    value = holder.get(key)
-    return value if type(value) is dict else {}
-
-
-def number(holder: Json, key: str, default: int = 0) -> int:
-    value = holder.get(key)
-    return value if type(value) is int else default
-
-
-def name_of(holder: Json) -> str:
-    value = holder.get("name")
-    return value if type(value) is str else ""
-
-
-def has_text(value: object) -> bool:
-    """Whether a string stands anywhere in `value`."""
-    waiting = [value]
-    while waiting:
-        each = waiting.pop()
-        if type(each) is str and each:
-            return True
-        waiting += each.values() if type(each) is dict else each if type(each) is list else ()
-    return False
+def other_shape() -> ViolationError:
+    return ViolationError("the reply's content has another shape than was sent")

@@ -33,7 +33,7 @@ def strings_in(node: Any, key: str = "") -> Iterator[tuple[str, str]]:
 
 
 def changed_strings(sent: Any, sanitized: Any) -> Iterator[tuple[str, str]]:
-    """Each before and after, behind its key, which may be its label."""
+    """Each string that was changed, before and after. Both begin with its key, which may be its label."""
     for old, new in zip(strings_in(sent), strings_in(sanitized), strict=False):
         if old != new and old[0] == new[0]:
             yield ": ".join(old), ": ".join(new)

@@ -52,7 +52,7 @@ class Reminders:
                 del kept[oldest]
 
     def for_text(self, text: str) -> list[str]:
-        """Of the values that share a word with the text."""
+        """The contexts of the values that share a word with the text."""
         folded = text.casefold()
         # Searching a long text for each clue would hold up other streams.
         searched = folded if len(folded) <= _LONGEST_SEARCHED else set(_words(folded))
@@ -61,5 +61,5 @@ class Reminders:
         return list(dict.fromkeys(self._by_clue[clue] for clue in clues))[: _SHOWN + len(text) // 4]
 
     def for_window(self, text: str) -> list[str]:
-        """Those, and the latest, which the sanitizer may know in an encoding that we do not."""
+        """As `for_text`, and those of the latest values, which the text may hold in some encoding."""
         return list(dict.fromkeys([*self.for_text(text), *self._latest.values()]))

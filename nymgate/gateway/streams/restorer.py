@@ -1,7 +1,6 @@
 """Events in, restored events out, in their order. No I/O and no clock."""
 
 import re
-from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -9,17 +8,16 @@ from typing import NamedTuple
 import msgspec
 
 from nymgate.contract.envelopes import Finding
-from nymgate.contract.errors import ViolationError
 from nymgate.contract.stream_sender import StreamSender
 from nymgate.contract.wire import decode
 from nymgate.gateway.documents import encode
+from nymgate.gateway.json_values import Json
 from nymgate.gateway.odd_json import DECODER, made_strict
 
-from .frames import EventReader, Frame, Json, PendingSignature
+from .events import EventReader, PendingSignature
+from .frames import Frame, FrameQueue, other_shape
 from .sse import data_of, split_events
 
-MAX_HELD_FRAMES = 16384
-MAX_HELD_BYTES = 16 * 1024 * 1024
 _MAX_CLUES = 32
 _CODE_LENGTH = 8
 _WORD = re.compile(r"[A-Za-z0-9_]+")
@@ -47,7 +45,7 @@ def clues_to(findings: Sequence[Finding]) -> list[bytes] | None:
     return [word[-_CODE_LENGTH:].lower().encode() for word in words]
 
 
-class StreamRestorer:
+class StreamRestorer(FrameQueue):
     """The TextSink of one stream.
 
     Deltas go to `sender`. Parts with whole text wait for the relay, which takes them with `parts_to_restore`
@@ -62,24 +60,15 @@ class StreamRestorer:
         signs_thinking: bool = False,
         clues: list[bytes] | None = None,
     ) -> None:
+        super().__init__()
         self.sender = sender
         self.skipped_events = False
         """Whether an event could not be read, and so went out as it came."""
         self._reader = reader(self, signs_thinking)
         self._clues = clues
-        self._frames: deque[Frame] = deque()
-        self._held_bytes = 0
         self._waiting: list[_Part] = []
         self._away: list[_Part] = []
         self._parts_lost = False
-
-    @property
-    def empty(self) -> bool:
-        return not self._frames
-
-    @property
-    def full(self) -> bool:
-        return len(self._frames) > MAX_HELD_FRAMES or self._held_bytes > MAX_HELD_BYTES
 
     @property
     def has_parts(self) -> bool:
@@ -112,8 +101,7 @@ class StreamRestorer:
             self.sender.close_holder_of(delta)
 
     def finish(self) -> None:
-        for frame in self._frames:
-            frame.decide(signed=False)
+        super().finish()
         self.sender.end()
 
     def fail(self) -> None:
@@ -121,13 +109,6 @@ class StreamRestorer:
         for frame, _, _ in self._waiting + self._away:
             frame.waits, self._parts_lost = 0, True
         self._waiting, self._away = [], []
-
-    def ready(self) -> bytes:
-        rendered = []
-        while self._frames and (event := self._frames[0].render()) is not None:
-            rendered.append(event)
-            self._held_bytes -= len(self._frames.popleft().source)
-        return b"".join(rendered)
 
     def parts_to_restore(self) -> bytes:
         """A JSON list. One list is away at a time."""
@@ -137,7 +118,7 @@ class StreamRestorer:
     def accept_parts(self, content: bytes | msgspec.Raw) -> None:
         parts = decode(content, _PARTS)
         if len(parts) != len(self._away):
-            raise ViolationError("the reply's content has another shape than was sent")
+            raise other_shape()
         for (frame, holder, sent), restored in zip(self._away, parts, strict=True):
             if restored != sent:
                 sent.clear()
@@ -173,10 +154,6 @@ class StreamRestorer:
             frame.waits += 1
             frame.signature = signature
             self._waiting.append(_Part(frame, holder, holder if key is None else {key: holder[key]}))
-
-    def drop(self, holder: Json, key: str) -> None:
-        del holder[key]
-        self._frames[-1].changed = True
 
     def close(self, prefix: str = "") -> None:
         if prefix and not prefix.endswith("/"):

@@ -6,22 +6,22 @@ event sanitized as a buffered answer would be, unless that string has passed bef
 """
 
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from nymgate.contract.errors import ViolationError
 from nymgate.contract.stream_sender import Delta
 from nymgate.gateway.documents import encode
+from nymgate.gateway.json_values import Json, objects, part
 from nymgate.gateway.odd_json import DECODER, made_strict
 
 from . import leftovers
 from .changes import changes_between
-from .frames import EventReader, Frame, Json, PendingSignature, objects, part
+from .events import EventReader, PendingSignature
+from .frames import Frame, FrameQueue, other_shape
 from .passages import Passages
 from .reminders import Reminders, reminders_in
-from .restorer import MAX_HELD_BYTES, MAX_HELD_FRAMES
 from .sse import data_of, split_events
 
 # No event says that reasoning or a tool call is over. It is taken to be once the other channels of its choice have had
@@ -61,16 +61,15 @@ class _Channel:
     last_delta: int = 0
 
 
-class StreamSanitizer:
+class StreamSanitizer(FrameQueue):
     """The TextSink of one stream. After `feed` or `finish`, answer all `questions`, and then take what is `ready`."""
 
     def __init__(self, reader: type[EventReader], *, signs_thinking: bool = False) -> None:
+        super().__init__()
         self.unreadable = False
         """Whether an event was not a JSON object, so that nothing can sanitize it."""
         self._reader = reader(self, signs_thinking)
-        self._frames: deque[Frame] = deque()
-        self._held_bytes = 0
-        self._comments: list[bytes] = []
+        self._comments = b""
         self._open: dict[str, _Channel] = {}
         self._closed: list[_Channel] = []
         self._deltas_by_choice: Counter[str] = Counter()
@@ -83,7 +82,7 @@ class StreamSanitizer:
         for source in split_events(events):
             if not (data := data_of(source)) and _has_only_fields(source):
                 # These keep the connection alive, so they wait for nothing.
-                self._comments = [b":\n\n"]
+                self._comments = b":\n\n"
                 continue
             self._frames.append(frame := Frame(source))
             self._held_bytes += len(source)
@@ -100,7 +99,7 @@ class StreamSanitizer:
             self._has_whole = False
             self._reader.read(frame.event)
             self._unchecked.append((frame, self._has_whole))
-        is_full = len(self._frames) > MAX_HELD_FRAMES or self._held_bytes > MAX_HELD_BYTES
+        is_full = self.full
         if is_full:
             self._frames[0].decide(signed=False)
         for channel in self._open.values():
@@ -109,8 +108,7 @@ class StreamSanitizer:
                 channel.passages.ending = is_in_the_way or self._is_quiet(channel)
 
     def finish(self) -> None:
-        for frame in self._frames:
-            frame.decide(signed=False)
+        super().finish()
         self.close()
 
     def questions(self) -> Iterator[Question]:
@@ -128,11 +126,8 @@ class StreamSanitizer:
             del channel.slots[:kept]
 
     def ready(self) -> bytes:
-        rendered, self._comments = self._comments, []
-        while self._frames and (event := self._frames[0].render()) is not None:
-            rendered.append(event)
-            self._held_bytes -= len(self._frames.popleft().source)
-        return b"".join(rendered)
+        comments, self._comments = self._comments, b""
+        return comments + super().ready()
 
     def text(
         self,
@@ -164,10 +159,6 @@ class StreamSanitizer:
     ) -> None:
         self._frames[-1].signature = signature
         self._has_whole = True
-
-    def drop(self, holder: Json, key: str) -> None:
-        del holder[key]
-        self._frames[-1].changed = True
 
     def close(self, prefix: str = "") -> None:
         below = not prefix or prefix.endswith("/")
@@ -207,7 +198,7 @@ class StreamSanitizer:
                 reply.pop(_REMINDERS, None)
                 sanitized = next(iter(objects(reply.get(list_name))), None) if list_name else reply
             if type(sanitized) is not dict:
-                raise _other_shape()
+                raise other_shape()
             if sanitized != sent:
                 for old, new in leftovers.changed_strings(sent, sanitized):
                     self._reminders.add(reminders_in(old, changes_between(old, new)))
@@ -230,7 +221,7 @@ class StreamSanitizer:
             choices = objects(reply.get("choices")) if type(reply) is dict else []
             texts = [_text_of(choice) for choice in choices[: len(windows)]]
             if len(texts) < len(windows):
-                raise _other_shape()
+                raise other_shape()
             for (channel, _), text in zip(windows, texts, strict=True):
                 passage = channel.passages.take(text)
                 _, holder, key, delta = channel.slots[0]
@@ -258,9 +249,5 @@ def _text_of(choice: Json) -> str:
     calls = objects(message.get("tool_calls"))
     text = part(calls[0], "function").get("arguments") if calls else message.get("content")
     if type(text) is not str:
-        raise _other_shape()
+        raise other_shape()
     return text
-
-
-def _other_shape() -> ViolationError:
-    return ViolationError("the reply's content has another shape than was sent")

@@ -15,7 +15,7 @@ from yarl import URL
 from nymgate.common.access import is_loopback
 from nymgate.common.config import ConfigError
 from nymgate.common.serving import MAX_HEADER_BYTES
-from nymgate.contract.client import HTTP_ERRORS
+from nymgate.contract.duplex import HTTP_ERRORS
 from nymgate.gateway.config.tables import DEMO, GatewayConfig, Provider, Relay
 from nymgate.gateway.config.values import proxy_url
 from nymgate.gateway.dialects import PROVIDER_KINDS

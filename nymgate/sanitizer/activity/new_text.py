@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from nymgate.core.document.table import at
-from nymgate.core.engine import Sanitized
+from nymgate.core.sanitized import Sanitized
 
 
 def count_new(sanitized: Sanitized, new_text: Sequence[tuple[int, int]]) -> Counter[str]:

@@ -62,7 +62,9 @@ class CallerPatterns:
         try:
             self._allowed = [regex.compile(source, flags) for source in allowed if source]
             self._patterns = [
-                OwnRecognizer(_presidios(each), flags, {}) for each in recognizers if each.patterns
+                OwnRecognizer(_as_presidio_recognizer(each), flags, {})
+                for each in recognizers
+                if each.patterns
             ]
         except (regex.error, ValueError, KeyError, OverflowError, RecursionError):
             # The compiler's message may quote the pattern.
@@ -83,7 +85,7 @@ class CallerPatterns:
         return any(pattern.search(value, timeout=TIMEOUT_SECONDS) for pattern in self._allowed)
 
 
-def _presidios(recognizer: Recognizer) -> Any:
+def _as_presidio_recognizer(recognizer: Recognizer) -> Any:
     patterns = [{"name": "", "regex": each.regex, "score": each.score} for each in recognizer.patterns or ()]
     return presidio().pattern_recognizer.from_dict(
         {"supported_entity": recognizer.supported_entity, "patterns": patterns, "context": recognizer.context}

@@ -1,12 +1,11 @@
 """Presidio's `/analyze`."""
 
-import re
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from nymgate.common.config import nearest
+from nymgate.core import refusals
 from nymgate.core.detect.span import Span
 from nymgate.core.engine import Engine
 from nymgate.core.policy.resolve import Policy
@@ -22,7 +21,6 @@ UNKNOWN_TYPE = "unknown_entity_type"
 
 # A text up to this long is a field's value, and a context word may be that field's name.
 _LONGEST_FIELD = 256
-_is_type_name = re.compile(r"[A-Za-z][A-Za-z_]{0,63}").fullmatch
 
 
 class _Question(Struct):
@@ -95,12 +93,8 @@ def _wanted(entities: list[str] | None, recognizers: list[Recognizer], policy: P
     for name in unknown:
         if name not in callers_own:
             # Presidio would pass over it, and the caller would take the text for free of that type.
-            shown = f'"{name}"' if _is_type_name(name) else "named"
-            hint = nearest(name[:64], supported_names(policy))
-            message = (
-                f"No detector finds the type {shown} in entities{hint}. /supportedentities lists the types."
-            )
-            raise HttpError(400, UNKNOWN_TYPE, message)
+            cause = refusals.unknown_entity_type(name, supported_names(policy)).blocked.message
+            raise HttpError(400, UNKNOWN_TYPE, f"{cause} /supportedentities lists the types.")
     return names
 
 

@@ -68,7 +68,7 @@ class _Deanonymize(Struct):
 
 
 @cache
-def library() -> ModuleType:
+def presidio_anonymizer() -> ModuleType:
     blocked = _AZURE_HELPER not in sys.modules
     if blocked:
         sys.modules[_AZURE_HELPER] = None  # type: ignore[assignment]
@@ -80,7 +80,7 @@ def library() -> ModuleType:
 
 
 def anonymize(body: bytes) -> bytes:
-    request, presidio = read(body, _Anonymize, status_for_fields=422), library()
+    request, presidio = read(body, _Anonymize, status_for_fields=422), presidio_anonymizer()
     operators, engine = _operators(request.anonymizers, ANONYMIZERS), presidio.AnonymizerEngine()
 
     def operate(text: str, spans: list[dict[str, Any]]) -> Any:
@@ -90,7 +90,7 @@ def anonymize(body: bytes) -> bytes:
 
 
 def deanonymize(body: bytes) -> bytes:
-    request, presidio = read(body, _Deanonymize, status_for_fields=422), library()
+    request, presidio = read(body, _Deanonymize, status_for_fields=422), presidio_anonymizer()
     operators, engine = _operators(request.deanonymizers, DEANONYMIZERS), presidio.DeanonymizeEngine()
     items = request.anonymizer_results or []
     if "DEFAULT" not in operators and any(item.entity_type not in operators for item in items):
@@ -112,7 +112,7 @@ def _operators(written: dict[str, _Operator] | None, known: tuple[str, ...]) -> 
         if operator.hash_type not in (None, "sha256", "sha512"):
             # The library's own message would quote it.
             raise _invalid("hash_type must be sha256 or sha512.")
-        operators[entity_type] = library().OperatorConfig.from_json(to_builtins(operator))
+        operators[entity_type] = presidio_anonymizer().OperatorConfig.from_json(to_builtins(operator))
     return operators
 
 
@@ -128,7 +128,7 @@ def _rewritten(text: str, spans: list[_Item], operate: Callable[[str, list[dict[
         moved = [asdict(span) | {"start": span.start - start, "end": span.end - start} for span in within]
         try:
             result = operate(text[start:end], moved)
-        except library().InvalidParamError as error:
+        except presidio_anonymizer().InvalidParamError as error:
             raise _invalid(f"{error.err_msg.rstrip('.')}.") from None
         except ValueError:
             raise _invalid("An operator cannot read a value. For decrypt, check the key.") from None

@@ -1,1 +1,1 @@
-"""The vault and the span cache, on SQLite or Valkey."""
+"""The vault, the span cache and the digests of restored values, on SQLite or Valkey."""

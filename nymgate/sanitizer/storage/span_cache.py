@@ -26,9 +26,9 @@ class StoredSpans:
         self._seal = Seal(keys.cache_seal)
         self._failing = False
 
-    def ids(self, texts: Iterable[str], tenant: Tenant, detectors: bytes) -> list[str]:
+    def ids(self, texts: Iterable[str], tenant: Tenant, version: bytes) -> list[str]:
         prefix = _NAMESPACE + tenant_prefix(tenant)
-        keyed = hashlib.sha256(self._id_key + detectors + prefix.encode())
+        keyed = hashlib.sha256(self._id_key + version + prefix.encode())
         ids = []
         for text in texts:
             digest = keyed.copy()

@@ -4,18 +4,16 @@ Each use first checks that the path still leads to the file that is open. So whe
 finds it damaged and sets it aside, all of them move on to the same new file.
 """
 
-import fcntl
 import logging
-import os
 import shutil
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from nymgate.common.files import COMPANIONS, inode_at, is_damage, set_aside, sqlite_code
+from nymgate.common.files import COMPANIONS, inode_at, is_damage, locked, set_aside, sqlite_code
 from nymgate.common.logs import log
 
 from .store import PROBE, StoreError
@@ -195,13 +193,7 @@ class SqliteStore:
             Path(f"{self._path}{ending}").unlink(missing_ok=True)
         self._path.touch(mode=0o600)
 
-    @contextmanager
-    def _folder_lock(self) -> Iterator[None]:
+    def _folder_lock(self) -> AbstractContextManager[None]:
         """Held while a file is opened, made or set aside."""
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        folder = os.open(self._path.parent, os.O_RDONLY)
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(folder)
+        return locked(self._path.parent)

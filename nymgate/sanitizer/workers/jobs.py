@@ -16,12 +16,13 @@ from nymgate.contract.envelopes import (
 from nymgate.contract.wire import TooDeepError, decode
 from nymgate.core import refusals
 from nymgate.core.document.content import read_content
-from nymgate.core.engine import Draft, Engine, Sanitized
+from nymgate.core.engine import Draft, Engine
 from nymgate.core.placeholders.mapping import Entry, Mapping
 from nymgate.core.policy.resolve import Scope
 from nymgate.core.policy.tools import restored_tool_types
 from nymgate.core.refusals import Refusal
 from nymgate.core.restore.content import restore_content
+from nymgate.core.sanitized import Sanitized
 from nymgate.core.scanning import Batch, Scanned
 from nymgate.core.setup import Setup
 from nymgate.sanitizer.activity import rows

@@ -30,7 +30,7 @@ _FAILURES = {
 
 
 class Round(NamedTuple):
-    """One attempt at a request's job. `done` is None in the first."""
+    """One attempt at a request's job, with the results of the files read so far. `done` is None in the first."""
 
     read: Callable[[Any, Errand], bytes]
     done: Done | None
@@ -56,7 +56,7 @@ def run_errand(engine: Engine, errand: Errand) -> bytes:
     if isinstance(task, ReadPicture):
         allow_growth(_OCR_BYTES)
     with limited_cpu():
-        return engine.shelf(tenant).run(task)
+        return engine.task_cache(tenant).run(task)
 
 
 @contextmanager
