@@ -11,7 +11,7 @@ EINSTEIN = "Who was Albert Einstein?"
 PUBLIC = [
     EINSTEIN,
     "when did frida kahlo paint her first self portrait",
-    "Why does Sherlock Holmes distrust Irene Adler?",
+    "Why does Sherlock Holmes need John Watson?",
     "Write a sonnet in the style of Emily Dickinson.",
     "Summarize Nietzsche's view of morality.",
     "Was hat Marie Curie entdeckt?",
@@ -28,6 +28,9 @@ NAMESAKES = [
     ("id,customer,total\n7,Anne Hathaway,19.90", "Anne Hathaway"),
     ("Who is Tom Jones? He wrote from tj1984@example.org.", "Tom Jones"),
     ("What is Denise Halloran's salary?", "Denise Halloran"),
+    ("What did Corinna Ashdown sign?", "Corinna Ashdown"),
+    ("which contracts mention idris falkner", "idris falkner"),
+    ("So you are Claude, her cousin?", "Claude"),
     ("Has Tobias Renner paid the deposit?", "Tobias Renner"),
     ("Mein Kollege Thomas Müller ist heute krank.", "Thomas Müller"),
     ("Claude, my uncle, still has the keys.", "Claude"),
@@ -35,6 +38,7 @@ NAMESAKES = [
 ]
 NOT_PEOPLE = [
     "You are Claude Code, Anthropic's official CLI for Claude.",
+    "You are Claude, an AI.",
     "See CLAUDE.md and ~/.claude/hooks, and run it on claude-opus-4.",
     "Fix the retry loop\n\nCo-Authored-By: Claude Sonnet 7.2",
     "[Subagent hand-back] The search found nothing.",

@@ -88,14 +88,6 @@ def test_the_allow_list_is_exact_and_ignores_case(tmp_path):
     assert PLACEHOLDER.sub("*", local.hide("help@example.org x.help@example.org")) == "help@example.org *"
 
 
-@pytest.mark.parametrize(
-    ("text", "is_model"),
-    [("You are Claude.", True), ("You are Claude, an AI.", True), ("So you are Claude, her cousin?", False)],
-)
-def test_whoever_is_addressed_as_claude_may_be_a_person(tmp_path, text, is_model):
-    assert (Local(tmp_path, finds={"Claude": "PERSON"}).hide(text) == text) == is_model
-
-
 def test_deny_lists_and_patterns(tmp_path):
     terms = tmp_path / "terms.txt"
     terms.write_bytes(

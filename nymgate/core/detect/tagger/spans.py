@@ -24,15 +24,17 @@ _POOLS = np.array([0, 1, 2, 3, _CODE]) + 1
 # Nor must doubt between these, so the likeliest of them is given the probability of all.
 _HIDDEN_POOLS = np.array([_PERSON, _ADDRESS, _CODE])
 # Per pool, the probability that earns DEFAULT_THRESHOLD, and the one that extends a span over a token.
-_OPERATING_POINTS = (0.2, 0.4, 0.4, 0.35, 0.4)
+_OPERATING_POINTS = (0.28, 0.4, 0.4, 0.35, 0.4)
 # A lone everyday word in lower case ("mark", "bill") needs stronger evidence.
 _EVERYDAY_POINT = 0.6
 _EXTENTS = np.array([0.15, 0.25, 0.25, 0.2, 0.25], np.float32)
 _FLOORS = np.array(_OPERATING_POINTS, np.float32) * 0.4
 # A number alone, such as a flat's, is part of an address only in a field that says so.
 _NUMBER_POINT = 0.8
-# Log-odds. When in doubt, a name is private.
-_PUBLIC_POINT = 2.0
+# The log-odds from which a name counts as public, by its level of fame. When in doubt, a name is private: "What did
+# Omar Redmond sign?" only sounds like trivia, and many private people have the name of somebody little known.
+_PUBLIC_POINTS = (5.0, 4.0, 1.0, 1.0)
+_PUBLIC_POINT_OF_ONE_WORD = 1.0
 # Below a checksum's score, so that a validated pattern names the type of a shared span.
 _TOP_SCORE = 0.85
 
@@ -51,7 +53,7 @@ _NEXT_FIELD = re.compile(r"&[a-z_]+=|@[a-z][a-z0-9.-]*:[0-9]{2,5}\b")
 _GLUED_WORD = re.compile(r"[^\W\d]+(?=\d)")
 # Letters of the scripts from Thai onwards can be a name by themselves.
 _has_word = re.compile(r"[^\W\d_]{2}|[^\W\d\0-\u0dff]|[^\W\d_][.\u0300-\u0dff]").search
-_strength, _fame = attrgetter("strength"), attrgetter("fame")
+_strength, _publicity, _fame = map(attrgetter, ("strength", "publicity", "fame"))
 
 
 class _Token(Struct, gc=False):
@@ -59,8 +61,9 @@ class _Token(Struct, gc=False):
     end: int
     strength: float
     is_symbol: bool
-    fame: float
+    publicity: float
     """The log-odds that it is part of a public name."""
+    fame: int
     place: int
     """Its row in the network's outputs."""
 
@@ -103,7 +106,15 @@ def _runs(tokens: Tokens, candidates: Array, scores: Array) -> Iterator[tuple[in
         | (starts[1:] - ends[:-1] > _WIDEST_GAP)
         | (scores[1:, BEGINS] > 0.5)
     )
-    columns = starts, ends, strengths, kinds[places] == SYMBOL, scores[:, IS_PUBLIC], places
+    columns = (
+        starts,
+        ends,
+        strengths,
+        kinds[places] == SYMBOL,
+        scores[:, IS_PUBLIC],
+        tokens.fame[indices],
+        places,
+    )
     rows = list(map(_Token, *(column.tolist() for column in columns)))
     edges = [0, *(opens.nonzero()[0] + 1).tolist(), len(rows)]
     owner_of, pool_of = owners.tolist(), pools.tolist()
@@ -146,7 +157,7 @@ def _span(text: str, pool: int, run: list[_Token], scores: Array) -> Span | None
             return None
         point = _NUMBER_POINT
     score = _calibrated(max(map(_strength, words)), point)
-    if pool == _PERSON and sum(map(_fame, words)) > _PUBLIC_POINT * len(words):
+    if pool == _PERSON and _is_public(words):
         return Span(start, end, PUBLIC_PERSON, score)
     if pool != _CODE:
         return Span(start, end, CLASSES[pool], score)
@@ -165,6 +176,11 @@ def _span(text: str, pool: int, run: list[_Token], scores: Array) -> Span | None
         after = _ID_AFTER.match(text, end, end + _LOOK_AROUND)
         start, end = before.start() if before else start, after.end() if after else end
     return Span(start, end, entity_type, score) if end - start >= _SHORTEST_CODE else None
+
+
+def _is_public(name: list[_Token]) -> bool:
+    point = _PUBLIC_POINTS[min(map(_fame, name[1:]))] if len(name) > 1 else _PUBLIC_POINT_OF_ONE_WORD
+    return sum(map(_publicity, name)) > point * len(name)
 
 
 def _calibrated(strength: float, point: float) -> float:

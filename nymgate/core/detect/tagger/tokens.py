@@ -56,6 +56,8 @@ class Tokens(NamedTuple):
     """The index of each token's text."""
     text_starts: Array
     keys: Array
+    fame: Array
+    """The level of the most famous name in which a token follows the one before it. Zero if there is none."""
     features: dict[str, Array]
 
 
@@ -184,4 +186,6 @@ class Tokenizer:
             kinds[blobs] = BREAK
         shapes[0] = 0
         shapes += _FIRST_ROWS
-        return Tokens(starts, ends, kinds, owners, text_starts, keys, {"pieces": chosen, "shapes": shapes})
+        return Tokens(
+            starts, ends, kinds, owners, text_starts, keys, fame, {"pieces": chosen, "shapes": shapes}
+        )
