@@ -28,7 +28,9 @@ class RunTotals:
         # Where nothing tells values apart, the most that one request had stands for them.
         count = finding.count
         if finding.placeholders and finding.mode != "redact":
-            self._placeholders.setdefault(name, set()).update(finding.placeholders)
+            # One value's placeholder may stand with a mark after it, or with its bracket escaped.
+            codes = (each.partition(">")[0].rpartition("_")[2] for each in finding.placeholders)
+            self._placeholders.setdefault(name, set()).update(codes)
             count = len(self._placeholders[name])
         counts = self.counts["observed" if finding.mode == "observe" else "hidden"]
         counts[name] = max(counts.get(name, 0), count)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nymgate.core.placeholders.names import read_name
-from tests.sanitizer.harness import Local, chat
+from tests.sanitizer.harness import NAME, OTHER, Local, chat
 
 WORD = r"(?:(?i:maria|keller|lopez|tom|jan|berg|sean|xiaoming|li|garcía)|O'Brien)"
 FINDS = {
@@ -217,3 +217,12 @@ def test_a_redacted_name_gets_no_mark_or_alias(tmp_path):
     local = Local(tmp_path, '[policy]\nentities = { PERSON = "redact" }', FINDS)
     assert local.hide("Maria Keller, or Maria") == "<PERSON>, or <PERSON>"
     assert embedded(local, "Maria Keller") == "<PERSON>"
+
+
+def test_the_findings_list_each_placeholder_as_it_stands(tmp_path):
+    local = Local(tmp_path)
+    text = rf"{NAME} wrote. Maren, or Ms Tolvaas, met Zo\u00eb \"Z\" Hart and {OTHER}.last week."
+    reply = local.sanitize(text)
+    listed = sorted(reply["findings"][0]["placeholders"], key=len, reverse=True)
+    values = dict(zip(listed, local.restore(reply, listed)["content"], strict=True))
+    assert re.sub("|".join(map(re.escape, listed)), lambda found: values[found[0]], reply["content"]) == text

@@ -208,3 +208,18 @@ def test_a_streamed_value_is_remembered_by_every_replica(tmp_path):
             assert streamed.json()["text"] == f"-qP{SECRET}"
             assert post(other, "/sanitize", content=SECRET).json()["content"] == placeholder
             assert post(other, "/sanitize", content=f"-qP{SECRET}").json()["content"] == f"-qP{placeholder}"
+
+
+@pytest.mark.parametrize(
+    ("word", "score", "is_remembered"),
+    [("الشاعر", 0.6, False), ("الشاعر", 0.8, True), ("Quillfeather", 0.6, True), ("อง", 0.8, False)],
+)
+def test_a_wrong_guess_at_a_frequent_word_does_not_haunt_the_tenant(tmp_path, word, score, is_remembered):
+    local = Local(tmp_path, finds={f"(?<=name: ){word}": ("PERSON", score)})
+    assert word not in restore_all(local, f"name: {word}")
+    assert starred(local, f"- {word} -") == ("- * -" if is_remembered else f"- {word} -")
+
+
+def test_a_name_is_not_spread_by_the_pieces_between_its_vowel_signs(tmp_path):
+    local = Local(tmp_path, finds={"สมพงษ์ วงศ์สวัสดิ์": "PERSON"})
+    assert starred(local, "สมพงษ์ วงศ์สวัสดิ์ สวัสดี วงศ์สวัสดิ์ สมพงศ") == "* สวัสดี * สมพงศ"

@@ -222,12 +222,12 @@ class Rewriter:
             return None
         entry = self._marker.entry(person, link.form, cut.value)
         entry.is_doubtful &= not union.is_sure
-        return entry.placeholder
+        return self._listed("PERSON", entry.placeholder)
 
     def _with_alias(self, leaf: Leaf, cut: Cut, union: Union) -> list[_Replacement]:
         alias, is_full_name = alias_of(cut.value, self.minter.key)
         if not is_full_name or not (parts := self._replacements(leaf, cut, union, False)):
-            self._placeholders.setdefault("PERSON", {})[alias] = None
+            self._listed("PERSON", alias)
             return [(cut.start, cut.end, alias, alias)]
         start, end, placeholder, as_written = parts.pop()
         return [*parts, (start, end, f"{placeholder} {alias}", f"{as_written} {alias}")]
@@ -244,8 +244,12 @@ class Rewriter:
                 entry.wholes = entry.wholes or (whole,)
                 self._record.wholes.setdefault(entry.placeholder, {})[whole] = None
             placeholder = self._before_text(entry, leaf.text, part.end)
-            escaped = "\\" * part.backslashes + ESCAPED_BRACKET + placeholder[1:]
-            yield part.start, part.end, placeholder, escaped if is_escaped else placeholder
+            written = placeholder
+            if is_escaped:
+                written = self._listed(
+                    entry.entity_type, "\\" * part.backslashes + ESCAPED_BRACKET + placeholder[1:]
+                )
+            yield part.start, part.end, placeholder, written
 
     def _replacement(self, leaf: Leaf, cut: Cut, union: Union) -> str:
         name = union.entity_type
@@ -261,7 +265,7 @@ class Rewriter:
     def _before_text(self, entry: Entry, text: str, end: int) -> str:
         """Only one mark is read, so one of ours keeps the user's own ".last" from being taken for one."""
         if looks_like_mark(text, end) and takes_marks(entry):
-            return self._marker.entry(entry, "full", entry.value).placeholder
+            return self._listed("PERSON", self._marker.entry(entry, "full", entry.value).placeholder)
         return entry.placeholder
 
     def _entry(self, union: Union, value: str, spelling: str = "") -> Entry:
@@ -269,8 +273,13 @@ class Rewriter:
         mode, _, same_length, _ = self._treatments[name]
         restore = mode is _RESTORE
         entry = self.minter.entry(name, value, restore, same_length, spelling, is_sure=union.is_sure)
-        self._placeholders.setdefault(name, {})[entry.placeholder] = None
+        self._listed(name, entry.placeholder)
         return entry
+
+    def _listed(self, entity_type: str, placeholder: str) -> str:
+        """The findings name each placeholder as it stands in the text, so that a caller can find it there."""
+        self._placeholders.setdefault(entity_type, {})[placeholder] = None
+        return placeholder
 
 
 def _applied(text: str, changes: list[Change]) -> str:

@@ -9,11 +9,12 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+import regex
 from msgspec import Struct
 from msgspec.structs import replace
 
 from nymgate.core.detect.tagger.words import is_everyday_word
-from nymgate.core.detect.terms import UNSPACED, Terms, fold
+from nymgate.core.detect.terms import Terms, fold
 from nymgate.core.detect.view import normalise
 from nymgate.core.document.turns import Reach
 
@@ -28,9 +29,13 @@ _SHORT_NAME = 3
 _LONG_SECRET = 8
 _ONWARD, _TURNS, _CONVERSATION, _EVERYWHERE = Reach
 
-_name_parts = re.compile(r"[^\W\d_]+").findall
+# With their vowel signs, which `re` does not count as letters.
+_name_parts = regex.compile(r"[\p{L}\p{M}]+").findall
 _replace_punctuation = re.compile(r"[\W_]+").sub
-_is_unspaced = re.compile(f"[{UNSPACED}]{{2}}").fullmatch
+# Without spaces a term is found within any word. Two Chinese or Korean characters are a name, but so few Thai
+# letters or kana are just a syllable.
+_is_short_name = re.compile("[\u3400-\u9fff\uac00-\ud7af]{2}").fullmatch
+_is_syllable = re.compile("[\u0e00-\u0e7f]{1,4}").fullmatch
 # A shell cuts a secret at the first kind of character, and other programs at any punctuation.
 _cutters = (re.compile(r"""[^\s"'`$\\&|;<>()]{6,}""").findall, re.compile(r"[^\W_]{6,}").findall)
 _has_digit_or_inner_capital = re.compile(r"\d|[a-z][A-Z]").search
@@ -178,8 +183,10 @@ def _is_mixed(term: str) -> bool:
 
 
 def is_distinctive(term: str) -> bool:
+    if not term.isascii() and _is_syllable(term):
+        return False
     if term.isalpha():
-        return (len(term) >= _SHORTEST_WORD or bool(_is_unspaced(term))) and not is_everyday_word(term)
+        return (len(term) >= _SHORTEST_WORD or bool(_is_short_name(term))) and not is_everyday_word(term)
     if _names_a_format(term[:64]):
         return False
     characters = _replace_punctuation("", term[:64])

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from nymgate.core.detect.tagger.words import is_frequent_word
 from nymgate.core.detect.terms import UNSPACED, fold, lower
 from nymgate.core.document.turns import Reach
 from nymgate.core.placeholders.mapping import Entry
@@ -78,10 +79,13 @@ def possible_clues(text: str) -> set[str]:
 def terms_to_remember(entry: Entry) -> Iterator[tuple[str, str, str]]:
     """Each term, between what it was glued to.
 
-    Not everyday words, and not the parts of a name: a whole tenant would lose every "Anna" for weeks.
+    Not everyday words, and not the parts of a name: a whole tenant would lose every "Anna" for weeks. Nor a frequent
+    word of any language that was only perhaps a name.
     """
     before, after = map(lower, entry.glued_to or ("", ""))
     own = fold(entry.value)
+    if entry.is_doubtful and entry.entity_type == "PERSON" and not entry.wholes and is_frequent_word(own):
+        return
     # A part of a longer value, such as the `260000` in a password's hash, is no PIN.
     for value in entry.wholes if entry.wholes and not is_distinctive(own) else (entry.value, *entry.wholes):
         whole = fold(value)

@@ -149,6 +149,15 @@ class Tokenizer:
         self._traits = load(folder, "word-traits")
         self._fame = load(folder, "famous-pairs")
 
+    def zipf(self, word: str) -> float:
+        """The logarithm of its uses in a billion words, in the language that uses it most. Zero for several words."""
+        _, *keys = self._cut([word]).keys
+        if len(keys) != 1:
+            return 0
+        # The second byte of traits holds twice the figure for English, and twice that for the other languages.
+        both = int(look_up(self._traits, np.array(keys))[0]) >> 8
+        return max(both & 15, both >> 4 & 15) / 2
+
     def __call__(self, texts: Sequence[str]) -> Tokens:
         starts, ends, text_starts, character_kinds, pieces, firsts, keys = self._cut(texts)
         count = len(starts)
