@@ -48,7 +48,7 @@ spec:
         # This restartPolicy makes a sidecar: up before the gateway starts, and until its last stream ends.
         - name: sanitizer
           restartPolicy: Always
-          image: nymgate-sanitizer:0.1.0
+          image: nymgate-sanitizer:0.2.0
           env:
             - name: NYMGATE_SANITIZER_TOKEN
               valueFrom:
@@ -81,7 +81,7 @@ spec:
             - { name: sanitizer-tmp, mountPath: /tmp }
       containers:
         - name: gateway
-          image: nymgate-gateway:0.1.0
+          image: nymgate-gateway:0.2.0
           env:
             - name: NYMGATE_API_KEY
               valueFrom:

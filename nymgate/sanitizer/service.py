@@ -31,6 +31,7 @@ def run(file: ConfigFile) -> None:
     tls = tls_context(settings.tls) if settings.tls else None
     listener = bind(settings.host, settings.port, "sanitizer")
     jobs = Jobs(setup, State.open(settings))
+    jobs.warm_up()
     run_service(_serve(file, jobs, listener, tls))
 
 

@@ -67,6 +67,7 @@ _RESTORE = msgspec.json.Decoder(RestoreRequest)
 _ANY = msgspec.json.Decoder()
 _encode = msgspec.json.encode
 _SHOWN_PLACEHOLDERS = 5
+_SAMPLE = "Ms Ann Marie Lee, ann@example.org, +44 20 7946 0000, passport no. 533380006. Ask Ann, or Mr Lee."
 
 Outcome = Reply | Errands | Pause[Batch, Scanned, Reply | Errands]
 
@@ -78,6 +79,11 @@ class Jobs:
         # It stores nothing, and reads nothing either, so that its speed tells nobody what a tenant has sent.
         self._console_engine = Engine(setup.detector, setup.policy, state.keys)
         self._model_names = ModelNames(self._console_engine)
+
+    def warm_up(self) -> None:
+        """Builds what detectors make on first use, so that workers share it. Another NER engine may start threads."""
+        if isinstance(self.setup.settings.ner, str):
+            self._console_engine.begin(_SAMPLE, Scope()).finish()
 
     def sanitize(self, body: bytes, done: Done | None = None) -> Outcome:
         reading = Round(Jobs.read, done, self.setup.settings.attachment_timeout_ms)
