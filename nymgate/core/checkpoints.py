@@ -100,6 +100,7 @@ class Checkpoint:
             [list(takewhile(done.__gt__, starts)) for starts in (turns.answers, turns.signed)],
             [(each.start, each.stop) for each in turns.by_model if each.start < done],
             sorted(document.property_names),
+            sorted(document.own_names),
         )
         material = b"nymgate/1/checkpoint" + self._history.digests[done] + msgspec.msgpack.encode(layout)
         return Seal(hashlib.sha256(material).digest())

@@ -40,7 +40,7 @@ def test_one_tenant_is_erased_from_running_services(tmp_path, provider, monkeypa
         )
 
         def ask(org, dialect="chat", **fields):
-            body = request_body(dialect, MAIL, **fields)
+            body = request_body(dialect, MAIL + " and so on" * 100, **fields)
             return httpx.post(gateway.url + PATHS[dialect], json=body, headers={"x-api-key": org})
 
         def captured():

@@ -98,3 +98,25 @@ def test_a_privacy_preset_hides_every_name_where_it_applies(tmp_path):
     orgs = ("gdpr", "hipaa", "ccpa", "pci", "secrets", "other")
     hiding = [org for org in orgs if names(sanitizer, EINSTEIN, tenant=Tenant(org=org))]
     assert hiding == ["gdpr", "hipaa", "ccpa", "pci"]
+
+
+def test_the_system_prompt_may_call_the_model_by_its_name(default):
+    def sent(model):
+        system = "Dear Claude, help my tenant Claude Verhaegh."
+        turns = [{"role": "user", "content": "My uncle Claude has the keys."}]
+        return default.sanitize({"model": model, "system": system, "messages": turns}).content
+
+    assert sent("claude-opus-5")["system"].startswith("Dear Claude, help my tenant <PERSON_")
+    assert "Claude" not in json.dumps(sent("claude-opus-5")["messages"])
+    assert "Claude" not in json.dumps(sent("gpt-5"))
+
+
+@pytest.mark.parametrize("tool", ["Edit", "Write"])
+def test_the_name_of_a_tool_is_no_person_in_the_system_prompt(default, tool):
+    body = {"system": "Dear Edit, thank you.", "tools": [{"name": tool}], "messages": []}
+    assert ("Edit" in default.sanitize(body).content["system"]) == (tool == "Edit")
+
+
+def test_a_round_quantity_with_its_unit_is_no_phone_number(default):
+    assert not default.analyze("The timeout is 5000-300000 ms by default.")
+    assert default.analyze("The number to call is 5000-300000 by day.")

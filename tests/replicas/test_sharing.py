@@ -8,6 +8,8 @@ from tests.support import services
 from tests.support.local_gateway import answer_text
 
 MAIL, OTHER_MAIL = "odile.farrant@example.org", "k.wexcombe@example.net"
+# A shorter request is not cached.
+FILLER = " and so on" * 100
 SCANNED = "nymgate_sanitizer_scanned_characters_total"
 
 
@@ -36,12 +38,12 @@ def test_a_replica_scans_only_what_no_other_has_seen(cluster):
 
 def test_an_entry_swapped_in_the_store_lets_nothing_through(cluster):
     one, two = cluster.sanitizers
-    post(one, "/sanitize", content="nothing to hide")
+    post(one, "/sanitize", content="nothing to hide" + FILLER)
     (nothing_found,) = cluster.store.mget(cluster.store.keys("nymgate:spans*"))
-    hidden = post(one, "/sanitize", content=MAIL).json()
+    hidden = post(one, "/sanitize", content=MAIL + FILLER).json()
     entries = [key for key in cluster.store.scan_iter() if b":activity" not in key]
     cluster.store.mset(dict.fromkeys(entries, nothing_found))
-    assert post(two, "/sanitize", content=MAIL).json()["content"] == hidden["content"]
+    assert post(two, "/sanitize", content=MAIL + FILLER).json()["content"] == hidden["content"]
     assert post(two, "/restore", **hidden).status_code == 404
 
 
@@ -71,7 +73,7 @@ def test_live_tokens_and_chains_outlast_a_new_key(cluster, tmp_path):
 
 def test_the_store_holds_no_plaintext_and_everything_expires(cluster):
     gateway, store = cluster.gateways[0], cluster.store
-    response_id = turn(cluster, gateway, f"Invoice for {MAIL}").json()["id"]
+    response_id = turn(cluster, gateway, f"Invoice for {MAIL}{FILLER}").json()["id"]
     assert answer_text(cluster.ask(gateway, MAIL)) == MAIL
     reply = post(cluster.sanitizers[0], "/sanitize", content=MAIL, tenant={"org": "guillemot"}).json()
     post(cluster.sanitizers[0], "/console/activity")
@@ -91,7 +93,7 @@ def test_the_store_holds_no_plaintext_and_everything_expires(cluster):
 def test_purge_erases_one_tenant_on_every_replica(cluster):
     one, two = cluster.sanitizers
     tenants = [{"org": org, "project": project} for org in ("tern", "auk") for project in ("desk", "shop")]
-    replies = [post(one, "/sanitize", content=MAIL, tenant=tenant).json() for tenant in tenants]
+    replies = [post(one, "/sanitize", content=MAIL + FILLER, tenant=tenant).json() for tenant in tenants]
     # More than one page of a scan.
     post(one, "/sanitize", content=[f"line {number}" for number in range(2500)], tenant=tenants[0])
 

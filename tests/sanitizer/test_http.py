@@ -238,18 +238,19 @@ def test_a_scan_past_its_deadline_is_refused(tmp_path):
 
 def test_reload_keeps_the_cache_and_survives_a_bad_file(tmp_path):
     with services.sanitizer(tmp_path, FAST) as server:
-        original, token = server.config.read_text(), post(server, "/sanitize", content=EMAIL).json()
+        text = EMAIL + " " * 1000
+        original, token = server.config.read_text(), post(server, "/sanitize", content=text).json()
 
         def masked():
-            return post(server, "/sanitize", content=EMAIL).json()["content"]
+            return post(server, "/sanitize", content=text).json()["content"].strip()
 
         server.config.write_text(
             original + '[policy.entities]\nEMAIL_ADDRESS = "redact"\nIP_ADDRESS = "observe"'
         )
         services.wait_until(lambda: masked() == "<EMAIL_ADDRESS>", 10)
         assert "IP_ADDRESS goes from anonymise_restore to observe" in server.log
-        assert metric(server, "nymgate_sanitizer_scanned_characters_total") == len(EMAIL)
-        assert post(server, "/restore", **token).json()["content"] == EMAIL
+        assert metric(server, "nymgate_sanitizer_scanned_characters_total") == len(text)
+        assert post(server, "/restore", **token).json()["content"] == text
 
         server.config.write_text(original + "[policy]\nalow = []")
         server.process.send_signal(signal.SIGHUP)

@@ -196,7 +196,8 @@ async def test_workers_that_were_added_under_load_end_when_idle(pool, gate, monk
 
 
 async def test_a_worker_that_has_grown_is_recycled(pool):
-    growing = pool.call(touch_new_pages, MAX_GROWTH_BYTES + (32 << 20))
+    # Well past the limit, since a fork starts with its parent's peak and without its parent's mapped files.
+    growing = pool.call(touch_new_pages, MAX_GROWTH_BYTES + (288 << 20))
     grown, later = await asyncio.gather(growing, pool.call(who))
     assert grown != later[1] and pool.reasons == ["memory"]
 

@@ -167,9 +167,12 @@ class Target:
 
     async def _require(self, endpoint: Endpoint) -> None:
         if endpoint not in self._present:
-            with suppress(RuleError):
-                if await self._is_absent(endpoint):
-                    raise NotApplicableError(f"there is no {endpoint} endpoint")
+            # Twice, since a server that answers 404 without reading the body may drop the connection.
+            for _ in range(2):
+                with suppress(RuleError):
+                    if await self._is_absent(endpoint):
+                        raise NotApplicableError(f"there is no {endpoint} endpoint")
+                    break
             self._present.add(endpoint)
 
     async def _is_absent(self, endpoint: Endpoint) -> bool:

@@ -57,6 +57,16 @@ _LOOK_ALIKES = [
         ),
         48,
     ),
+    # A round quantity, or a range of them, with its unit
+    _LookAlike(
+        _CODES,
+        re.compile("00"),
+        re.compile(
+            r"(?<![\w.+-])(?:[0-9]{1,9}-)?[1-9][0-9]{0,6}000? ?"
+            r"(?:ms|(?:milli)?seconds|bytes|[KMG]i?B|tokens|characters|rows|px|k?Hz)\b"
+        ),
+        40,
+    ),
     # Where Kubernetes wants the name of a Secret, and not its value
     _LookAlike(
         ("SECRET",),

@@ -56,6 +56,7 @@ _ROLES_WITH_NUMBERS = (
     Role.VERBATIM,
 )
 
+_words = re.compile("[a-z]+").findall
 _is_field_name = re.compile(r"[a-z_$][A-Za-z_]{0,40}\d{0,3}").fullmatch
 _is_more_than_an_id = re.compile(r"[\s@]").search
 _has_space = re.compile(r"\s").search
@@ -88,6 +89,8 @@ class Document:
         self.attachments: list[Attachment] = []
         self.property_names: set[str] = set()
         """Those that the request's schemas declare, which the provider gets as they are."""
+        self.own_names: set[str] = set()
+        """The words of the model's name and the names of its tools, in lower case."""
         self._root = [content]
         self._is_answer = is_answer
         self._allows_token_ids = allows_token_ids or is_answer
@@ -105,6 +108,7 @@ class Document:
             self._attach(self._root, 0, media.IN_TEXT)
             self.turns.end = len(self.leaves)
         elif isinstance(content, dict) and (is_body(content) or (is_answer and "model" in content)):
+            self.own_names.update(_words(str(content.get("model", ""))[:_MAX_CONTEXT].lower()))
             self._body(content, from_gateway)
         else:
             self._walk(self._root, 0, Role.CONTENT if isinstance(content, str) else Role.DATA, "", 0)
@@ -278,6 +282,8 @@ class Document:
                 self._walk(node, key, inner, key, depth)
         elif role is Role.TOOL or role is Role.GENERATED:
             table = TABLE.tool if role is Role.TOOL else common.GENERATED
+            if table.get("name") is Role.ID and isinstance(name := node.get("name"), str) and name.isalpha():
+                self.own_names.add(name.lower())
             for key in node:
                 if table.get(key) is Role.SCHEMA and not self._is_answer:
                     self.schemas += filter(None, [schema_in(node, key, field)])

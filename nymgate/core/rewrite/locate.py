@@ -63,6 +63,7 @@ def locate(
     for index in chain(range(end, len(leaves)), range(done, end)):
         leaf = leaves[index]
         if (detected := spans.get(leaf.scanned)) and (hits := _on_in_policy(leaf, detected, policy)):
+            hits = _without_own_names(hits, document, index)
             found[index] = without_exempt(leaf.text, hits, policy.base, placeholders)
             since = document.turns.since(index)
             for hit in found[index]:
@@ -107,6 +108,7 @@ def locate(
                 ]
             if spread:
                 hits = hits + without_exempt(leaf.text, spread, policy.base, placeholders)
+        hits = _without_own_names(hits, document, index)
         person = treatments.get("PERSON") if leaf.kind is Kind.USER_NAME else None
         if person and all(treatments[hit.entity_type].mode < person.mode for hit in hits):
             # Not spread: it is often a role, such as "customer".
@@ -115,6 +117,16 @@ def locate(
         if hits:
             located.append((leaf, hits))
     return located
+
+
+def _without_own_names(hits: list[Hit], document: Document, index: int) -> list[Hit]:
+    """The system prompt and the tools speak of the model and of a tool such as Edit, which are people's names too."""
+    if index >= document.turns.start or not hits:
+        return hits
+    text, words = document.leaves[index].text, document.own_names
+    return [
+        hit for hit in hits if hit.entity_type != "PERSON" or text[hit.start : hit.end].lower() not in words
+    ]
 
 
 def _stands_in(document: Document, leaves: int, values: KnownValues) -> bool:
