@@ -44,7 +44,11 @@ def test_one_tenant_is_erased_from_running_services(tmp_path, provider, monkeypa
             return httpx.post(gateway.url + PATHS[dialect], json=body, headers={"x-api-key": org})
 
         def captured():
-            texts = [path.read_text() for path in (tmp_path / "gw").glob("capture.jsonl*")]
+            try:
+                texts = [path.read_text() for path in (tmp_path / "gw").glob("capture.jsonl*")]
+            except FileNotFoundError:
+                # The gateway has just rotated its files.
+                return captured()
             return sorted(
                 json.loads(line)["tenant"]["org"] for text in texts for line in text.split("\n")[:-1]
             )
